@@ -1,24 +1,28 @@
-"""Each parser under atheris, in a process of its own."""
+"""Each parser under atheris, in a process of its own, with one process for each core."""
 
 import math
+import os
 import re
-import resource
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import BinaryIO
 
 from benchmarks.endurance.scope import Row, Scope
+from unet_fx.files.cores import usable_cores
 
 MEMORY_CAP_MB = 2048  # Above the memory that the product allows ONNX models.
 INPUT_LIMIT_S = 60  # Above the time that the product allows a model's trial.
 
 
 def fuzzing(scope: Scope) -> Iterator[Row]:
-    for parser in scope.parsers:
-        yield _fuzz(parser, scope.fuzz_folder / parser, scope.fuzz_seconds)
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        parsers = dict.fromkeys(scope.parsers)  # One that was named twice would share its folder.
+        yield from pool.map(lambda name: _fuzz(name, scope.fuzz_folder / name, scope.fuzz_seconds), parsers)
 
 
 def _fuzz(parser: str, folder: Path, seconds: int) -> Row:
@@ -33,12 +37,13 @@ def _fuzz(parser: str, folder: Path, seconds: int) -> Row:
         f"-timeout={INPUT_LIMIT_S}",
         f"-report_slow_units={INPUT_LIMIT_S}",
     ]
-    deadline, cpu_before_s, status = time.monotonic() + seconds, _children_cpu_s(), 1
+    deadline, cpu_s, status = time.monotonic() + seconds, 0.0, 1
     with log.open("wb") as output:
         while status and (left_s := math.ceil(deadline - time.monotonic())) > 0:
             known = len(list(faults.iterdir()))
             command = [sys.executable, "-m", "benchmarks.endurance.fuzz", parser, folder, *limits]
-            status = subprocess.call([*command, f"-max_total_time={left_s}"], stdout=output, stderr=output)
+            status, used_s = _run([*command, f"-max_total_time={left_s}"], output)
+            cpu_s += used_s
             if len(list(faults.iterdir())) == known:
                 break  # It is done, or would only fail in the same way again.
     text, found = log.read_text(errors="replace"), sorted(faults.iterdir())
@@ -51,7 +56,7 @@ def _fuzz(parser: str, folder: Path, seconds: int) -> Row:
     cells = {
         "Parser": parser,
         "Seconds": str(seconds),
-        "CPU seconds": f"{_children_cpu_s() - cpu_before_s:.0f}",
+        "CPU seconds": f"{cpu_s:.0f}",
         "Inputs": f"{sum(figures('number_of_executed_units')):,}",
         "Branches": f"{max(figures('cov')):,}",
         "Peak MB": str(max(figures("peak_rss_mb"))),
@@ -60,6 +65,8 @@ def _fuzz(parser: str, folder: Path, seconds: int) -> Row:
     return Row(cells, holds=not found and not status)
 
 
-def _children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def _run(command: list[str | Path], output: BinaryIO) -> tuple[int, float]:
+    """The exit status, and the CPU seconds of this process and its children, whatever runs beside it."""
+    with subprocess.Popen(command, stdout=output, stderr=output) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    return os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
