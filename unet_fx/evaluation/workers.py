@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from unet_fx.errors import one_line
+from unet_fx.files.heap import keep_freed_memory
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
@@ -81,6 +82,7 @@ class _Worker:
 
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
+    keep_freed_memory()
     with suppress(EOFError, OSError):  # The parent has gone.
         work = pipe.recv()
         while True:
