@@ -40,14 +40,16 @@ class Bypassable:
         self._wet_from = position + (1 - share) * self._fade_samples if enabled else math.inf
 
     def push(self, block: Samples) -> Samples:
-        self._dry.put(block)
         wet = self.runner.push(block)
         start, count = self._position, wet.shape[1]
         self._position = stop = start + count
         near = self._kept and self._kept_near(start, stop)
         if near or start < self._wet_from:
+            self._dry.put(block)
             return self._mixed(wet, np.arange(start, stop), near)
-        self._dry.drop(count)
+        if self.latency:
+            self._dry.put(block)
+            self._dry.drop(count)
         return wet
 
     def reset(self) -> None:

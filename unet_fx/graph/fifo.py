@@ -1,4 +1,4 @@
-"""A queue of (channels, samples) audio."""
+"""Queues of (channels, samples) audio."""
 
 from collections import deque
 
@@ -25,12 +25,6 @@ class Fifo:
         pieces = self.take_pieces(count) or [self._empty]
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
 
-    def put_and_take(self, block: Samples, count: int) -> Samples:
-        if not self.count and block.shape[1] == count:
-            return block
-        self.put(block)
-        return self.take(count)
-
     def take_pieces(self, count: int) -> list[Samples]:
         pieces, start, stop = [], self._first_used, self._first_used + count
         for block in self._blocks:
@@ -47,3 +41,19 @@ class Fifo:
         while used and used >= blocks[0].shape[1]:
             used -= blocks.popleft().shape[1]
         self._first_used = used
+
+
+class Carry:
+    """A queue in one array, which is much quicker than a `Fifo` while little stays in it."""
+
+    def __init__(self, channels: int, silence_samples: int = 0) -> None:
+        self._held, self.count = np.zeros((channels, silence_samples), np.float32), silence_samples
+
+    def put_and_take(self, block: Samples, count: int) -> Samples:
+        if self.count:
+            block = np.concatenate((self._held, block), 1) if block.size else self._held
+        self.count = block.shape[1] - count
+        if not self.count:
+            return block
+        self._held = block[:, count:]
+        return block[:, :count]

@@ -16,7 +16,7 @@ from unet_fx.contract import FLOAT32, Audio, Samples, Stream, as_float32, joined
 from unet_fx.engine.layout import MAX_SAMPLE
 from unet_fx.errors import SettingError, brief
 from unet_fx.graph.bypass import Bypassable, Stretch
-from unet_fx.graph.fifo import Fifo
+from unet_fx.graph.fifo import Carry
 from unet_fx.graph.nodes import (
     Chain,
     DenoiserNode,
@@ -24,14 +24,16 @@ from unet_fx.graph.nodes import (
     Node,
     ParallelNode,
     Place,
+    PluginNode,
     describe,
     located,
     walk,
     with_node,
 )
 from unet_fx.graph.preset import Preset, PresetLike, resolve_preset
-from unet_fx.graph.runners import Denoising, NodeRunner, Parallel, Series
+from unet_fx.graph.runners import Denoising, NodeRunner, Parallel, Runner, Series, WholeBlocks
 from unet_fx.settings import LATENCIES_MS
+from unet_fx.stream import DenoiseStream
 
 PIECE_SAMPLES = 1 << 16  # Long blocks pass in pieces, so that each node's copy stays small.
 # The thread that makes third-party plugins, where that must not be the one that builds the graph.
@@ -70,12 +72,12 @@ class Graph(Stream):
         self._only_denoisers = all(isinstance(node, DenoiserNode) for node in enabled)
         self._block_samples = _block_samples(enabled, sample_rate, self._channels)
         self._nodes: dict[Place, Bypassable] = {}
-        self._denoisers: list[Denoising] = []
+        self._streams: list[DenoiseStream] = []
         self._invalid_at_ends = 0
         self._shape: tuple[int, ...] | None = None
         self._root = self._series(self._preset.chain, (), whole_blocks=False)
         self._latency_samples = self._root.latency
-        self._late = Fifo(self._channels, self._latency_samples)
+        self._late = Carry(self._channels, self._latency_samples)
         self._updating = threading.Lock()
 
     @property
@@ -112,7 +114,7 @@ class Graph(Stream):
 
     def reset(self) -> None:
         self._root.reset()
-        self._late = Fifo(self._channels, self._latency_samples)
+        self._late = Carry(self._channels, self._latency_samples)
 
     def __repr__(self) -> str:
         return f"Graph({self._preset.name!r}, {self._sample_rate!r}, channels={self._channels})"
@@ -148,27 +150,27 @@ class Graph(Stream):
             self._invalid_samples = self._invalid_at_ends
         else:  # An effect can blow up, and a Denoiser after it would hide that.
             output = self._valid(output)
-            self._invalid_samples = self._invalid_at_ends + sum(
-                each.invalid_samples for each in self._denoisers
-            )
+            self._invalid_samples = self._invalid_at_ends
+            for stream in self._streams:
+                self._invalid_samples += stream.invalid_samples
         output = self._late.put_and_take(output, planar.shape[1])
         return output[0] if block.ndim == 1 else output
 
     def _valid(self, samples: Samples) -> Samples:
         """One NaN would stay in a filter for ever."""
-        # Both searches stop at a NaN, and on short blocks they cost a third of `min` and `max`.
-        item = samples.item
-        if not samples.size or -MAX_SAMPLE <= item(samples.argmin()) <= item(samples.argmax()) <= MAX_SAMPLE:
+        if np.vdot(samples, samples) < MAX_SAMPLE**2:  # The quickest proof that there is none.
             return samples
         samples, invalid = zero_invalid(samples)
         self._invalid_at_ends += invalid
         return samples
 
     def _series(self, chain: Chain, within: Place, whole_blocks: bool) -> Series:
-        runners = []
+        runners: list[Runner] = []
         for index, node in enumerate(chain):
             if node.enabled:
                 place = (*within, index)
+                if isinstance(node, EffectNode | PluginNode) and not whole_blocks:
+                    runners.append(WholeBlocks(self._block_samples, self._channels))
                 runner, whole_blocks = self._runner(node, place, whole_blocks)
                 keep = self._keep if isinstance(node, DenoiserNode) else ()
                 self._nodes[place] = Bypassable(runner, self._sample_rate, self._channels, keep)
@@ -184,18 +186,19 @@ class Graph(Stream):
             parallel = Parallel(branches, self._channels)
             return parallel, whole_blocks and not parallel.latency
         if isinstance(node, DenoiserNode):
-            self._denoisers.append(Denoising(node, self._sample_rate, self._channels, self._threads))
-            return self._denoisers[-1], False
+            denoising = Denoising(node, self._sample_rate, self._channels, self._threads)
+            self._streams += denoising.streams
+            return denoising, False
 
         from unet_fx.graph.hosting import HostedEffect, HostedPlugin
 
-        layout = self._sample_rate, self._channels, self._block_samples, whole_blocks
+        layout = self._sample_rate, self._channels, self._block_samples
         with located(place):
             host: Any = HostedEffect if isinstance(node, EffectNode) else HostedPlugin
             make = partial(host, node, *layout)
             thread = PLUGIN_MAKER.get() if host is HostedPlugin else None
             hosted = thread.submit(make).result() if thread else make()
-        return hosted, not hosted.delay
+        return hosted, not hosted.latency
 
 
 def _block_samples(nodes: list[Node], sample_rate: float, channels: int) -> int:

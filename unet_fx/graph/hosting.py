@@ -9,7 +9,6 @@ import numpy as np
 from unet_fx.contract import Samples
 from unet_fx.errors import PresetError, SettingError, one_line
 from unet_fx.graph import effects, external
-from unet_fx.graph.fifo import Fifo
 from unet_fx.graph.nodes import EffectNode, Node, PluginNode
 from unet_fx.plugin import pedalboard
 
@@ -18,26 +17,19 @@ STEADY_SECONDS = 0.5  # Long enough for several frames of a codec, whose delay v
 
 
 class _Hosted:
-    """Feeds plugins blocks of one size only, since many lose their state when a block grows.
+    """Takes whole blocks of one size only, since many plugins lose their state when a block grows.
 
-    `plugins` take an equal share of the channels each. `whole_blocks` promises input in whole blocks.
+    `plugins` take an equal share of the channels each.
     """
 
     _clear: bool
 
     def __init__(
-        self,
-        name: str,
-        plugins: list[pedalboard.Plugin],
-        rate: float,
-        channels: int,
-        block_samples: int,
-        whole_blocks: bool,
+        self, name: str, plugins: list[pedalboard.Plugin], rate: float, channels: int, block_samples: int
     ) -> None:
         self._name, self._plugins = name, plugins
         self._rate, self._channels, self._block_samples = rate, channels, block_samples
-        self.delay = self._measure_delay()
-        self.latency = self.delay + (0 if whole_blocks else block_samples - 1)
+        self.latency = self._measure_delay()
         self.reset()
 
     def push(self, block: Samples) -> Samples:
@@ -46,16 +38,14 @@ class _Hosted:
             raise PresetError(
                 f"{self._name} resets only on the thread that built the graph; call reset() there"
             )
-        count = self._waiting.count + block.shape[1]
-        count -= count % self._block_samples
-        output = self._process(self._waiting.put_and_take(block, count))
-        self._held_samples += count - output.shape[1]
-        if self._held_samples > self.delay:
+        output = self._process(block)
+        self._held_samples += (block.size - output.size) // self._channels
+        if self._held_samples > self.latency:
             raise PresetError(f"{self._name} lengthened its delay while running; build the graph again")
         return output
 
     def reset(self) -> None:
-        self._waiting, self._held_samples = Fifo(self._channels), 0
+        self._held_samples = 0
         self._clear = self._try_reset()
 
     def _try_reset(self) -> bool:
@@ -68,8 +58,6 @@ class _Hosted:
         return True
 
     def _process(self, block: Samples) -> Samples:
-        if not block.size:
-            return block
         try:
             if len(self._plugins) == 1:
                 return self._through(self._plugins[0], block)
@@ -101,12 +89,10 @@ class _Hosted:
 
 
 class HostedEffect(_Hosted):
-    def __init__(
-        self, node: EffectNode, rate: float, channels: int, block_samples: int, whole_blocks: bool
-    ) -> None:
+    def __init__(self, node: EffectNode, rate: float, channels: int, block_samples: int) -> None:
         effects.check_can_run(node.effect, node.parameters, rate, channels)
         plugins = [effects.make_effect(node.effect, node.parameters)]
-        super().__init__(node.effect, plugins, rate, channels, block_samples, whole_blocks)
+        super().__init__(node.effect, plugins, rate, channels, block_samples)
 
     def update(self, node: EffectNode, changes: Mapping[str, Any]) -> Node:
         changed = replace(node, parameters={**node.parameters, **changes})
@@ -124,9 +110,7 @@ class HostedEffect(_Hosted):
 class HostedPlugin(_Hosted):
     """A mono plugin runs once for each channel, and a stereo one takes mono on both sides."""
 
-    def __init__(
-        self, node: PluginNode, rate: float, channels: int, block_samples: int, whole_blocks: bool
-    ) -> None:
+    def __init__(self, node: PluginNode, rate: float, channels: int, block_samples: int) -> None:
         plugin = external.load_plugin(node)
         widths = (1, 2) if channels == 1 else (channels, 1)
         width = next((width for width in widths if _takes(plugin, width, rate, block_samples)), None)
@@ -134,7 +118,7 @@ class HostedPlugin(_Hosted):
             raise PresetError(f"{node.plugin} does not take {channels} channels")
         self._doubled = width > channels
         plugins = [plugin, *(external.load_plugin(node) for _ in range(channels // width - 1))]
-        super().__init__(node.plugin, plugins, rate, channels, block_samples, whole_blocks)
+        super().__init__(node.plugin, plugins, rate, channels, block_samples)
 
     def update(self, node: PluginNode, changes: Mapping[str, Any]) -> Node:
         checked = replace(node, parameters=changes).parameters

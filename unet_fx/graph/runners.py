@@ -13,7 +13,7 @@ import numpy as np
 
 from unet_fx.contract import Aligned, Samples
 from unet_fx.errors import SettingError
-from unet_fx.graph.fifo import Fifo
+from unet_fx.graph.fifo import Carry, Fifo
 from unet_fx.graph.nodes import DenoiserNode, Node, ParallelNode
 from unet_fx.stream import DenoiseStream
 
@@ -48,6 +48,21 @@ class Series:
             runner.reset()
 
 
+class WholeBlocks:
+    """Goes before a hosted node whose input may have any length."""
+
+    def __init__(self, block_samples: int, channels: int) -> None:
+        self._block_samples, self._channels, self.latency = block_samples, channels, block_samples - 1
+        self.reset()
+
+    def push(self, block: Samples) -> Samples:
+        count = self._waiting.count + block.shape[1]
+        return self._waiting.put_and_take(block, count - count % self._block_samples)
+
+    def reset(self) -> None:
+        self._waiting = Carry(self._channels)
+
+
 class Parallel:
     def __init__(self, branches: Sequence[Series], channels: int) -> None:
         self._branches, self._channels = branches, channels
@@ -76,17 +91,13 @@ class Denoising:
     def __init__(self, node: DenoiserNode, sample_rate: float, channels: int, threads: int) -> None:
         groups = 1 if node.settings.link_channels else min(threads, channels)
         self._shares = [slice(*ends) for ends in pairwise(channels * n // groups for n in range(groups + 1))]
-        self._streams = [
+        self.streams = [
             DenoiseStream(sample_rate, share.stop - share.start, **vars(node.settings))
             for share in self._shares
         ]
-        self._signals = [Aligned(stream) for stream in self._streams]
+        self._signals = [Aligned(stream) for stream in self.streams]
         self._pool = ThreadPoolExecutor(groups - 1) if groups > 1 else None
-        self.latency = self._streams[0].latency_samples
-
-    @property
-    def invalid_samples(self) -> int:
-        return sum(stream.invalid_samples for stream in self._streams)
+        self.latency = self.streams[0].latency_samples
 
     def push(self, block: Samples) -> Samples:
         if not self._pool:
@@ -97,9 +108,9 @@ class Denoising:
         return np.concatenate([self._signals[0].push(first), *rest])
 
     def reset(self) -> None:
-        for stream in self._streams:
+        for stream in self.streams:
             stream.reset()
-        self._signals = [Aligned(stream) for stream in self._streams]
+        self._signals = [Aligned(stream) for stream in self.streams]
 
     def update(self, node: DenoiserNode, changes: Mapping[str, Any]) -> Node:
         settings = node.settings.updated(changes)
@@ -107,6 +118,6 @@ class Denoising:
             raise SettingError(
                 "channels that run on several threads cannot be linked; build the graph with threads=1"
             )
-        for stream in self._streams:
+        for stream in self.streams:
             stream.update(**changes)
         return DenoiserNode(settings, node.enabled)
