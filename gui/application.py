@@ -17,6 +17,7 @@ from unet_fx.gui.theme import apply_theme
 from unet_fx.gui.widgets import error_text
 from unet_fx.gui.window import MainWindow
 from unet_fx.live.chatter import without_library_chatter
+from unet_fx.models.trial import stop_trials
 
 _SIGNAL_CHECK_MS = 200
 _IMPORT_AHEAD_MS = 500  # Once the first picture is up.
@@ -34,6 +35,7 @@ def make_application() -> QApplication:
 def make_window(path: Path | None = None) -> MainWindow:
     window = MainWindow()
     window.shutting_down.connect(abandon_compiling)
+    window.shutting_down.connect(stop_trials)
     window.show()
     gc.freeze()  # A full collection would search every module, and stall both the window and the sound.
     gc.enable()

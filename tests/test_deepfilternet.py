@@ -13,6 +13,7 @@ import pytest
 import soundfile
 from signals import agreement_db, level_db, noise, resampled, streamed
 from test_deepfilternet_archives import HOP, LOW_BINS, TAPS, changed, packed, random_files
+from untried import without_trial  # noqa: F401
 
 import unet_fx
 from unet_fx import DenoiseStream, denoise

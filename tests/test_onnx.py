@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from onnx_models import adaptive, embedded, fixed_gain, graph, stateless
 from signals import LATENCIES_MS, RATE, agreement_db, level_db, noise, resampled, streamed
+from untried import without_trial  # noqa: F401
 
 from unet_fx import DenoiseStream, SettingError, UnetFxWarning, denoise
 from unet_fx.models.lookup import delay_samples, model_info

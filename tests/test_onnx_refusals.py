@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from onnx_models import SPECTRUM, adaptive, embedded, fixed_gain, graph, saved, stateless
 from signals import RATE, noise
+from untried import without_trial  # noqa: F401
 
 from unet_fx import DenoiseStream, ModelError, UnetFxError, denoise
 from unet_fx.models.lookup import model_info
@@ -66,6 +67,9 @@ BROKEN = {
     "with text, which": stateless(COPY, 'string word = {"a"}'),
     "operator of 'ai.onnx.ml'": stateless("gain = ai.onnx.ml.Scaler(spectrum)"),
     "uses Loop, whose memory": stateless("gain = Loop(two, one, spectrum)"),
+    "'MaxPool' has -1 among its pads": stateless("gain = MaxPool <pads = [0, 0, 0, -1]> (spectrum)"),
+    "'Conv' has 0 among its strides": stateless("gain = Conv <strides = [1, 0]> (spectrum, turn)"),
+    "has the equation 'a..b->a'": stateless('gain = Einsum <equation = "a..b->a"> (spectrum)'),
     "sparse tensors": changed(lambda model: model.graph.sparse_initializer.add(dims=[10**10])),
     "functions of its own": changed(lambda model: model.functions.add(name="twice")),
     "2 inputs and 1 outputs": with_state("float[4]", outputs=f"{SPECTRUM} gain"),
@@ -171,12 +175,9 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)
     assert int(run.stdout) < 1_600
 
 
-def test_a_model_that_never_finishes_is_stopped(monkeypatch):
-    monkeypatch.setattr("unet_fx.models.runtime.TRIAL_SECONDS", 0.1)
-    turn = "turn (float[1, 257, f, 2] x, float each) => (float[1, 257, f, 2] y) { y = Neg(x) }"
-    body = f"many = Expand(one, ages) gain = Scan(spectrum, many) <num_scan_inputs = 1, body = {turn}>"
-    with pytest.raises(ModelError, match="did not finish"):
-        model_info(stateless(body, "int64[1] ages = {20000000}"))
+@pytest.mark.parametrize("equation", ["abcD,D->abcD", " ... d, d -> ... d", "a...d,d->a...d"])
+def test_each_form_of_equation_is_taken(equation):
+    assert model_info(stateless(f'gain = Einsum <equation = "{equation}"> (spectrum, turn)'))
 
 
 def test_a_graph_of_too_many_parts_is_refused(monkeypatch):

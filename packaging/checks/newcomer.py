@@ -45,6 +45,8 @@ def check_command(home: Path, program: Path, package: Path) -> None:
     run(home, program, "denoise", "noisy.flac", "-o", "podcast.mp3", "--preset", "podcast")
     for model in (package / "models" / "weights").glob("*.onnx"):
         run(home, program, "denoise", "noisy.flac", "-o", f"{model.stem}.wav", "--model", model.stem)
+    # Given by its path, a model is first tried in a process of its own.
+    run(home, program, "denoise", "noisy.flac", "-o", "tried.wav", "--model", model)
     run(home, program, "budget")
     run(home, program, "export")
     needing_extras = {

@@ -1,5 +1,6 @@
 """What can be told of an ONNX file without running it."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import PathFinder
@@ -14,6 +15,11 @@ LIST_MAKERS = ("Loop", "SequenceMap", "SplitToSequence")  # Each can keep any nu
 MAX_PARTS = (
     500_000  # Operators, attributes, tensors and axes. The networks that we train have a few thousand.
 )
+# ONNX Runtime trusts these to be as the standard has them. It crashes on negative padding, and hangs on
+# an equation with other characters.
+LEAST_VALUES = {"pads": 0, "output_padding": 0, "strides": 1, "dilations": 1, "kernel_shape": 1}
+TERM = rb"[A-Za-z]*+(?:\.\.\.[A-Za-z]*+)?"
+EQUATION = re.compile(rb"%b(?:,%b)*+(?:->%b)?" % (TERM, TERM, TERM))
 
 
 def parse_onnx(contents: bytes) -> Any:
@@ -21,7 +27,7 @@ def parse_onnx(contents: bytes) -> Any:
 
 
 def checked_node_count(model: Any) -> int:
-    """Refuses what could read other files, or take memory where ONNX Runtime's limit does not count it."""
+    """Refuses what could read other files, or take memory that no limit counts, or is known to crash."""
     if model.functions:
         raise ModelError("it defines functions of its own; inline them with onnx.inliner")
     nodes = 0
@@ -36,10 +42,26 @@ def checked_node_count(model: Any) -> int:
             case "NodeProto" if message.op_type in LIST_MAKERS:
                 raise ModelError(f"it uses {message.op_type}, whose memory cannot be limited")
             case "NodeProto":
+                _check_attributes(message)
                 nodes += 1
             case _ if _makes_text(message):
                 raise ModelError("it computes with text, which a denoiser may not")
     return nodes
+
+
+def _check_attributes(node: Any) -> None:
+    for attribute in node.attribute:
+        name, operator = attribute.name, node.op_type
+        if name == "equation" and not EQUATION.fullmatch(attribute.s.replace(b" ", b"")):
+            equation = brief(attribute.s.decode(errors="replace"))
+            raise ModelError(f"it is damaged: its {brief(operator)} has the equation {equation}")
+        may_crop = operator == "Pad"
+        if (
+            name in LEAST_VALUES
+            and not may_crop
+            and (least := min(attribute.ints, default=1)) < LEAST_VALUES[name]
+        ):
+            raise ModelError(f"it is damaged: its {brief(operator)} has {least} among its {name}")
 
 
 def _makes_text(message: Any) -> bool:

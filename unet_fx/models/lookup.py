@@ -14,6 +14,7 @@ from unet_fx.models.base import LoadedModel, ModelInfo
 from unet_fx.models.graphs import parse_onnx
 from unet_fx.models.int8 import Int8Model
 from unet_fx.models.storage import blaming, read_contents
+from unet_fx.models.trial import require_pass
 from unet_fx.network import NETWORKS
 from unet_fx.settings import LATENCIES_MS, EmbeddedModel, Settings
 
@@ -23,7 +24,8 @@ DESCRIPTIONS = {
     "munet-large": "A wider μNet: better sound for nearly 3 times the time",
 }
 # Presets hold model files without their names, so a file's first bytes tell its kind. Each module has
-# `load_model(contents: bytes) -> LoadedModel`, which raises `ModelError`. Any other file is an int8 μNet.
+# `load_model(contents: bytes) -> LoadedModel`, which raises `ModelError`. For `trial`, the model also has
+# `exercise(frame_counts)`, which runs its network on noise. Any other file is an int8 μNet.
 KINDS = {
     b"\x08": "unet_fx.models.onnx",  # The tag of ONNX's first field.
     b"\x1f\x8b": "unet_fx.models.deepfilternet",  # A gzipped archive.
@@ -80,11 +82,10 @@ def self_contained(settings: Settings) -> Settings:
     if settings.model in NETWORKS:
         return settings
     contents = model_contents(settings.model, settings.latency_ms)
+    is_built_in = _is_built_in(settings.model)
     with blaming(settings.model):
-        _load(contents).info.check(settings)
-    return (
-        settings if settings.model in built_in_names() else replace(settings, model=EmbeddedModel(contents))
-    )
+        _load(contents, is_built_in).info.check(settings)
+    return settings if is_built_in else replace(settings, model=EmbeddedModel(contents))
 
 
 def model_path(name: str, latency_ms: int) -> Path:
@@ -94,12 +95,16 @@ def model_path(name: str, latency_ms: int) -> Path:
 def model_contents(model: str | EmbeddedModel, latency_ms: int) -> bytes:
     if isinstance(model, EmbeddedModel):
         return model.contents
-    if model in NETWORKS or model in built_in_names():
+    if _is_built_in(model):
         return _built_in_contents(model, latency_ms)
     if not os.path.isfile(model):  # noqa: PTH113 (`Path.is_file` raises on some names)
         raise ModelError(f"model {model!r} is not {', '.join(built_in_names())} or a file")
     with blaming(model):
         return read_contents(Path(model))
+
+
+def _is_built_in(model: str | EmbeddedModel) -> bool:
+    return isinstance(model, str) and (model in NETWORKS or model in built_in_names())
 
 
 def _built_in_description(name: str) -> str:
@@ -117,13 +122,15 @@ def _built_in_contents(name: str, latency_ms: int) -> bytes:
 def _loaded(model: str | EmbeddedModel, latency_ms: int) -> LoadedModel:
     contents = model_contents(model, latency_ms)
     with blaming(model):
-        return _load(contents)
+        return _load(contents, _is_built_in(model))
 
 
 @lru_cache(maxsize=16)
-def _load(contents: bytes) -> LoadedModel:
+def _load(contents: bytes, is_built_in: bool) -> LoadedModel:
     for first_bytes, module in KINDS.items():
         if contents.startswith(first_bytes):
+            if not is_built_in:
+                require_pass(module, contents)
             loaded: LoadedModel = import_module(module).load_model(contents)
             return loaded
     return Int8Model(contents)

@@ -2,7 +2,6 @@
 
 import math
 import re
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -19,7 +18,6 @@ MAX_CAUSE_LENGTH = 300
 MAX_WORKING_BYTES = 1 << 30  # For all the calls under way in a process.
 MAX_FOLDED_BYTES = 256 << 20  # For the constants that are computed once, when a model loads.
 MAX_STATE_BYTES = 16 << 20  # For each channel. GTCRN's takes 72 KB.
-TRIAL_SECONDS = 20
 NOT_FINITE = "the model gave values that are NaN, infinite or absurdly large"
 NOT_LOADED = "not an ONNX model that can be loaded"
 OUT_OF_MEMORY = re.compile(r"Available memory of \d+ is smaller than requested")
@@ -60,23 +58,6 @@ def runtime_errors(what: str) -> Iterator[None]:
         if OUT_OF_MEMORY.search(cause):
             cause = f"it needs more than the {MAX_WORKING_BYTES >> 20} MB of memory that models may use"
         raise ModelError(f"{what}: {printable(cause[:MAX_CAUSE_LENGTH])}") from error
-
-
-@contextmanager
-def time_limit() -> Iterator[Any]:
-    """Options for `run` that stop it in time. A graph can take hours, and Ctrl-C cannot come between."""
-    options = onnxruntime.RunOptions()
-    timer = threading.Timer(TRIAL_SECONDS, setattr, (options, "terminate", True))
-    timer.start()
-    try:
-        yield options
-    except ModelError as error:
-        if options.terminate:
-            raise ModelError(f"it did not finish a few frames in {TRIAL_SECONDS:g} s") from error
-        raise
-    finally:
-        timer.cancel()
-        timer.join()
 
 
 @cache

@@ -1,5 +1,7 @@
 """DeepFilterNet 2 and 3 (Schröter et al., 2022 and 2023), run from their published ONNX archives."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,6 +25,11 @@ class DeepFilterNet:
 
     def start(self, rate_hz: float, buffer: NDArray[np.float32], controls: NDArray[np.float64]) -> Processor:
         return Processor(self._network, rate_hz, buffer, controls)
+
+    def exercise(self, frame_counts: Iterable[int]) -> None:
+        state = self._network.new_state()
+        for frames in frame_counts:
+            self._network.run(state, *self._network.noise(frames))
 
 
 def load_model(contents: bytes) -> DeepFilterNet:

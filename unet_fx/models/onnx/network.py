@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from unet_fx.errors import ModelError, brief
 from unet_fx.models.onnx.metadata import parse_metadata
-from unet_fx.models.runtime import NOT_FINITE, check_state_size, open_session, runtime_errors, time_limit
+from unet_fx.models.runtime import NOT_FINITE, check_state_size, open_session, runtime_errors
 from unet_fx.network import BINS
 from unet_fx.settings import LATENCIES_MS
 
@@ -37,11 +37,11 @@ class OnnxNetwork:
             self.most_frames = 1 if inputs[0].shape[FRAME_AXIS] == 1 else MAX_FRAMES
             self._try_out()
 
-    def __call__(self, spectrum: Spectrum, state: State, options: Any = None) -> tuple[Spectrum, State]:
+    def __call__(self, spectrum: Spectrum, state: State) -> tuple[Spectrum, State]:
         """The gains or the enhanced spectrum, and the next state. The old state is left as it was."""
         pairs = np.ascontiguousarray(spectrum).view(np.float32).reshape(1, BINS, -1, 2)
         feed = dict(zip(self._inputs, (pairs, *state), strict=True))
-        result, *state = self._session.run(self._outputs, feed, options)
+        result, *state = self._session.run(self._outputs, feed)
         if result.shape != pairs.shape:
             raise ModelError(f"the model gave a first output of shape {result.shape} for {pairs.shape}")
         return result.view(np.complex64)[0, :, :, 0], state
@@ -59,11 +59,10 @@ class OnnxNetwork:
 
     def _try_out(self) -> None:
         """What the graph declares may not be what it does."""
-        noise = np.random.default_rng(0).standard_normal((BINS, 2 * TRIAL_FRAMES), np.float32)
-        spectrum, state, results = noise.view(np.complex64), self.initial_state, []
-        with time_limit() as options, runtime_errors("it fails to run"):
+        spectrum, state, results = noise(TRIAL_FRAMES), self.initial_state, []
+        with runtime_errors("it fails to run"):
             for frame in np.hsplit(spectrum, TRIAL_FRAMES):
-                result, state = self(frame, state, options)
+                result, state = self(frame, state)
                 results.append(result)
                 for name, new, old in zip(self._outputs[1:], state, self.initial_state, strict=True):
                     if new.shape != old.shape:
@@ -71,13 +70,17 @@ class OnnxNetwork:
                             f"its output {brief(name)} has shape {new.shape}, and its state has {old.shape}"
                         )
             one_by_one = np.hstack(results, dtype=np.complex128)
-            at_once = one_by_one if self.most_frames == 1 else self(spectrum, self.initial_state, options)[0]
+            at_once = one_by_one if self.most_frames == 1 else self(spectrum, self.initial_state)[0]
         if not (np.isfinite(one_by_one).all() and np.isfinite(at_once).all()):
             raise ModelError(NOT_FINITE)
         if abs(at_once - one_by_one).sum() > TRIAL_TOLERANCE * abs(one_by_one).sum():
             raise ModelError(
                 "its result depends on how many frames a call has; export it causal, with all of its state"
             )
+
+
+def noise(frames: int) -> Spectrum:
+    return np.random.default_rng(0).standard_normal((BINS, 2 * frames), np.float32).view(np.complex64)
 
 
 def _check_signature(inputs: list[Any], outputs: list[Any]) -> None:
