@@ -71,6 +71,16 @@ def test_each_effect_streams_as_it_sounds_in_a_pedalboard(name):
     )
 
 
+@pytest.mark.parametrize("name", sorted(EFFECTS.keys() - CANNOT_STREAM - {"Convolution"}))
+def test_a_reset_leaves_no_trace_in_any_effect(name):
+    """A batch counts on this."""
+    graph, audio = Graph(preset_of(effect(name, **AUDIBLE.get(name, {}))), 44_100, 2), noise(2, 9_001)
+    first = graph.process(audio)
+    graph.process(9 * noise(2, 777, seed=1))
+    graph.reset()
+    np.testing.assert_array_equal(graph.process(audio), first)
+
+
 def test_a_convolution_streams_as_it_sounds_in_a_pedalboard():
     board, audio = (
         Pedalboard([Convolution(noise(2, 3_000, seed=1), 0.7, sample_rate=32_000)]),

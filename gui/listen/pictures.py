@@ -247,4 +247,4 @@ def _sketch_denoised(
             for meter, block in zip(meters, signals, strict=True):
                 meter.add(block)
     sketch.finish()
-    return removed_stretches(meters[0].powers(), meters[1].powers(), meters[0].frames / audio.sample_rate)
+    return removed_stretches(*meters, meters[0].frames / audio.sample_rate)

@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +12,8 @@ from typing import BinaryIO, TextIO, Unpack
 
 from unet_fx.errors import AudioError, FileError, UnetFxWarning
 from unet_fx.files.containers import WAV, Container, Writer, container_of, output_container
-from unet_fx.files.cores import usable_cores
 from unet_fx.files.failures import os_errors_as
+from unet_fx.files.graphs import Graphs
 from unet_fx.files.keep import Stretch, StretchLike, format_stretch, merged, parse_stretches
 from unet_fx.files.naming import STANDARD_STREAM, PathLike, names_folder, output_path
 from unet_fx.files.recording import NoAudioError, Recording, Report
@@ -23,7 +23,7 @@ from unet_fx.files.uncompressed.wav_pipe import PipedWavRecording
 from unet_fx.files.uncompressed.wav_writer import pipe_wav
 from unet_fx.graph import Preset, resolve_preset
 from unet_fx.saving.access import EVERYONE, allowed_mode
-from unet_fx.saving.output import BeforeNaming, atomic_output
+from unet_fx.saving.output import atomic_output
 from unet_fx.saving.partial import clear_leftovers_now_and_then
 from unet_fx.settings import SettingKeywords
 
@@ -86,11 +86,13 @@ def denoise_file(
     Each of the result's notes is also given as a `UnetFxWarning`.
     """
     source = Path(source)
-    job = FileJob(resolve_preset(preset, settings), parse_stretches(keep), threads, progress)
+    job = FileJob(Graphs(resolve_preset(preset, settings), threads), parse_stretches(keep), progress)
     if str(output := output_path(source, destination)) != STANDARD_STREAM:
         clear_leftovers_now_and_then(output.parent)
     try:
-        result = job.run(source, destination, overwrite)
+        result = job.run(
+            source, output, overwrite, makes_folder=destination is not None and names_folder(destination)
+        )
     except (FileError, AudioError) as error:
         kind = NoAudioError if isinstance(error, NoAudioError) else FileError
         raise kind(f"{source}: {error}") from error
@@ -102,22 +104,20 @@ def denoise_file(
 class FileJob:
     """What `denoise_file` and a batch share. Its errors do not name the source."""
 
-    def __init__(
-        self, preset: Preset, keep: Sequence[Stretch], threads: int | None, progress: ProgressCallback | None
-    ) -> None:
-        self._preset, self._keep, self._progress = preset, keep, progress
-        self._threads = usable_cores() if threads is None else threads
+    def __init__(self, graphs: Graphs, keep: Sequence[Stretch], progress: ProgressCallback | None) -> None:
+        self._graphs, self._keep, self._progress = graphs, keep, progress
         self._report = Report()
         self._tracks: list[TrackJob] = []
 
     def run(
         self,
         source: Path,
-        destination: PathLike | None,
+        output: Path,
         overwrite: bool,
-        before_naming: BeforeNaming | None = None,
+        makes_folder: bool,
+        before_naming: Callable[[BinaryIO, FileResult], object] | None = None,
     ) -> FileResult:
-        output = output_path(source, destination)
+        """`before_naming` is given the whole output while it is still hidden."""
         with opened(source, self._report) as (content, recording, status):
             if recording.frames == 0:
                 raise NoAudioError(NO_AUDIO)
@@ -129,21 +129,26 @@ class FileJob:
                         raise FileError("standard output is the input itself")
                     self._write(pipe_wav, pipe, has_codecs=content is not WAV)
                     pipe.flush()
+                result = self._result(source, output)
             else:
                 container = output_container(source, content, output, self._report)
                 with os_errors_as(f"cannot write {output}"):
-                    if destination is not None and names_folder(destination) and not output.parent.exists():
-                        output.parent.mkdir(parents=True, exist_ok=True)
+                    folder = output.parent
+                    if makes_folder and not folder.exists():
+                        folder.mkdir(parents=True, exist_ok=True)
                     is_piped = str(source) == STANDARD_STREAM
-                    allowed = EVERYONE if is_piped else allowed_mode(source, output.parent)
-                    with atomic_output(
-                        output, status, overwrite=overwrite, allowed_mode=allowed, before_naming=before_naming
-                    ) as partial:
-                        self._write(container.write, partial, has_codecs={content, container} != {WAV})
-        return self._result(source, output)
+                    allowed = EVERYONE if is_piped else allowed_mode(source, folder)
+                    with atomic_output(output, status, overwrite=overwrite, allowed_mode=allowed) as partial:
+                        self._write(container.write, partial, has_codecs=not content is container is WAV)
+                        result = self._result(source, output)
+                        if before_naming:
+                            partial.flush()
+                            before_naming(partial, result)
+        self._graphs.give_back(self._tracks[0].graph)
+        return result
 
     def _add_track(self, track: Recording) -> TrackJob:
-        self._tracks.append(TrackJob(track, self._preset, self._keep, self._threads))
+        self._tracks.append(TrackJob(track, self._graphs, self._keep))
         return self._tracks[-1]
 
     def _write(self, write: Writer, file: BinaryIO, has_codecs: bool) -> None:
@@ -160,7 +165,7 @@ class FileJob:
 
     def _result(self, source: Path, output: Path) -> FileResult:
         first, report = self._tracks[0], self._report
-        invalid_samples = sum(track.invalid_samples for track in self._tracks)
+        invalid_samples = sum(track.graph.invalid_samples for track in self._tracks)
         removed = merged(stretch for track in self._tracks for stretch in track.removed_stretches())
         notes = [*report.notes, *first.notes_on_keep()]
         if invalid_samples:

@@ -1,5 +1,6 @@
 """What denoising did to a recording's level: over all, and in stretches that it took for noise."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -45,24 +46,34 @@ class Meter:
             self._sums[-1] += sum(float(np.vdot(samples, samples)) for samples in piece) / len(piece)
             self.frames += piece.shape[1]
 
-    def powers(self) -> Powers:
-        return np.array(self._sums, np.float64) / self._window_frames + _SILENCE_POWER
+    def powers(self) -> list[float]:
+        """A list, since a clip has too few to repay NumPy's calls."""
+        return [total / self._window_frames + _SILENCE_POWER for total in self._sums]
 
 
-def level_change_db(before: Powers, after: Powers) -> float:
-    valid = before < _MAX_POWER
-    return float(_db(after[valid].sum() / before[valid].sum())) if valid.any() else 0.0
+def level_change_db(before: Meter, after: Meter) -> float:
+    valid = _valid_powers(before, after)
+    return 10 * math.log10(sum(now for _, now in valid) / sum(was for was, _ in valid)) if valid else 0.0
 
 
-def removed_stretches(before: Powers, after: Powers, duration_s: float) -> list[Stretch]:
+def removed_stretches(before: Meter, after: Meter, duration_s: float) -> list[Stretch]:
     """Where the input was loud and the output is nearly gone, as when music is taken for noise.
 
     A noisy pause is gone too, but it is no louder than the noise under the speech.
     """
+    gone = sum(was >= now * 10 ** (_GONE_DB / 10) for was, now in _valid_powers(before, after))
+    if gone * _WINDOW_S < _MIN_GONE_S:
+        return []
+    return _loud_and_gone(np.array(before.powers()), np.array(after.powers()), duration_s)
+
+
+def _valid_powers(before: Meter, after: Meter) -> list[tuple[float, float]]:
+    return [pair for pair in zip(before.powers(), after.powers(), strict=True) if pair[0] < _MAX_POWER]
+
+
+def _loud_and_gone(before: Powers, after: Powers, duration_s: float) -> list[Stretch]:
     before = np.where(before < _MAX_POWER, before, after)
     before_db, drop_db = _db(before), _db(before / after)
-    if np.count_nonzero(drop_db >= _GONE_DB) * _WINDOW_S < _MIN_GONE_S:
-        return []
     sound = before > _MIN_SOUND_POWER
     speech = sound & (drop_db < _LOWERED_DB)
     loud_db, noise_db = _LOUD_DBFS, -np.inf

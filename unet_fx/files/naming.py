@@ -19,12 +19,19 @@ def names_folder(destination: PathLike) -> bool:
     return text.endswith(("/", os.sep)) or not Path(text).suffix or os.path.isdir(text)  # noqa: PTH112
 
 
-def output_path(source: Path, destination: PathLike | None) -> Path:
-    if str(source if destination is None else destination) == STANDARD_STREAM:
-        return Path(STANDARD_STREAM)
-    if destination is None:
-        return source.parent / f"{source.stem}{_MARK}{source.suffix}"
-    return Path(destination, source.name) if names_folder(destination) else Path(destination)
+def output_path(source: PathLike, destination: PathLike | None) -> Path:
+    if destination is not None:
+        return Path(destination, _name_of(source)) if names_folder(destination) else Path(destination)
+    source = Path(source)
+    return (
+        source if str(source) == STANDARD_STREAM else source.parent / f"{source.stem}{_MARK}{source.suffix}"
+    )
+
+
+def _name_of(path: PathLike) -> str:
+    """As `Path(path).name`, which a batch would spend much of its planning on."""
+    name = os.path.basename(path)  # noqa: PTH119
+    return Path(path).name if name in ("", ".") else name
 
 
 def named_folder(folder: Path) -> Path:

@@ -7,12 +7,12 @@ import numpy as np
 
 from unet_fx.contract import aligned
 from unet_fx.files.failures import os_errors_as
+from unet_fx.files.graphs import Graphs
 from unet_fx.files.keep import Stretch, format_stretch
 from unet_fx.files.levels import Meter, level_change_db, removed_stretches
 from unet_fx.files.overlap import worked_ahead
 from unet_fx.files.recording import NoAudioError, Recording
 from unet_fx.files.samples import Block
-from unet_fx.graph import Graph, Preset
 
 # Frames done, and frames in all where the file states or implies that.
 ProgressCallback = Callable[[int, int | None], object]
@@ -24,23 +24,19 @@ _MIN_OVERLAP_BLOCKS = 32  # On less, a thread saves no time that anyone would no
 class TrackJob:
     """Times are those of the file, in which the track may start late."""
 
-    def __init__(self, track: Recording, preset: Preset, keep: Sequence[Stretch], threads: int) -> None:
+    def __init__(self, track: Recording, graphs: Graphs, keep: Sequence[Stretch]) -> None:
         self.track, self._keep = track, keep
         start_s = track.start_s
         own_keep = [(max(0, first - start_s), last - start_s) for first, last in keep if last > start_s]
-        self._graph = Graph(preset, track.sample_rate, track.channels, threads=threads, keep=own_keep)
+        self.graph = graphs.take(track.sample_rate, track.channels, own_keep)
         self._before, self._after = Meter(track.sample_rate), Meter(track.sample_rate)
         is_short = 0 < (track.expected_frames or 0) < _MIN_OVERLAP_BLOCKS * track.block_frames
         # A thread that waits on a pipe could not be stopped.
-        self._overlaps = threads > 1 and not is_short and not track.is_piped
+        self._overlaps = graphs.threads > 1 and not is_short and not track.is_piped
 
     @property
     def frames(self) -> int:
         return self._after.frames
-
-    @property
-    def invalid_samples(self) -> int:
-        return self._graph.invalid_samples
 
     def blocks(self, progress: ProgressCallback | None, has_codecs: bool) -> Generator[Block, None, None]:
         """The denoised audio. `progress` is called from the caller's thread.
@@ -59,11 +55,11 @@ class TrackJob:
             raise NoAudioError(NO_AUDIO)
 
     def level_change_db(self) -> float:
-        return level_change_db(self._before.powers(), self._after.powers())
+        return level_change_db(self._before, self._after)
 
     def removed_stretches(self) -> list[Stretch]:
         duration_s, start_s = self.frames / self.track.sample_rate, self.track.start_s
-        found = removed_stretches(self._before.powers(), self._after.powers(), duration_s)
+        found = removed_stretches(self._before, self._after, duration_s)
         return [(max(0, first + start_s), last + start_s) for first, last in found]
 
     def notes_on_keep(self) -> list[str]:
@@ -87,6 +83,6 @@ class TrackJob:
 
     def _denoised(self) -> Generator[Block, None, None]:
         with closing(self._ahead(self._planar_input())) as noisy:
-            for block in aligned(self._graph, noisy):
+            for block in aligned(self.graph, noisy):
                 self._after.add(block)
                 yield block.T

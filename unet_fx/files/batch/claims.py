@@ -15,25 +15,26 @@ class Claims:
     def protect(self, source: os.stat_result) -> None:
         self._inputs.add(_identity(source))
 
-    def is_input(self, path: Path) -> bool:
+    def is_input(self, path: str | Path) -> bool:
         """The inode sees through links and case-blind disks."""
         try:
-            return _identity(path.stat()) in self._inputs
+            return _identity(os.stat(path)) in self._inputs  # noqa: PTH116
         except OSError:
             return False
 
-    def claim(self, output: Path, source: str) -> str | None:
+    def claim(self, output: str | Path, source: str) -> str | None:
         """Give `output` to `source`, or else name the source that already has it."""
         key = self._key(output)
         rival = self._sources.get(key)
         self._sources.setdefault(key, source)
         return rival
 
-    def _key(self, output: Path) -> str:
+    def _key(self, output: str | Path) -> str:
         """Two spellings of a new name pass on a case-blind disk. There the second finds the name taken."""
-        name = f"{self._real_folder(output.parent)}{os.sep}{output.name}"
+        folder, name = os.path.split(output)
+        name = f"{self._real_folder(folder)}{os.sep}{name}"
         try:
-            return f"{_identity(output.lstat())} {unicodedata.normalize('NFC', name).casefold()}"
+            return f"{_identity(os.lstat(output))} {unicodedata.normalize('NFC', name).casefold()}"
         except OSError:
             return name
 

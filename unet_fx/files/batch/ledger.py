@@ -10,7 +10,6 @@ import json
 import os
 import re
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,8 +17,9 @@ from typing import Any, BinaryIO
 import platformdirs
 from xxhash import xxh3_128_hexdigest
 
-from unet_fx.files.batch.results import Outcome, skipped
+from unet_fx.files.batch.results import Outcome, Status, skipped
 from unet_fx.files.batch.task import Recipe, Task
+from unet_fx.files.job import FileResult
 from unet_fx.saving.partial import lock
 
 LEDGER_NAME = ".unet-fx-ledger"
@@ -28,41 +28,36 @@ ALREADY_DONE = skipped("already done")
 # A larger file is known by its start, size and times, so that resuming does not read an archive again.
 _HASHED_BYTES = 4 << 20
 _FIGURES = ("duration_s", "level_change_db", "clipped_samples", "notes")
-# Not anchored: a full disk may have left half a line in front.
-_LINE = re.compile(rb"([0-9a-f]{32}) ([0-9a-f]{32}) (\{\}|\{[^{].*\})\n")
+# A full disk may have left half a line in front.
+_LINE = re.compile(rb'.*([0-9a-f]{32}) ([0-9a-f]{32}) (\{(?:".*)?\})\n')
 _OPEN_FOLDERS = 256
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Entry:
-    """The lines that a worker adds for one task."""
+    """The line that a worker adds for one task."""
 
-    def __init__(self, task: Task, recipe: Recipe) -> None:
-        output = task.output
+    def __init__(self, task: Task, output: Path, recipe: Recipe) -> None:
         self._is_in_folder, self._output_name = task.has_output_folder, output.name
         self._path = output.parent / LEDGER_NAME if self._is_in_folder else _private_ledger(output.parent)
         self._work_stamp = _work_stamp(task.source, recipe)  # First, in case the source changes.
-        self._output_stamp = ""
 
-    def record_output(self, file: BinaryIO) -> None:
-        self._output_stamp = _output_stamp(file, self._output_name)
+    def record(self, output: BinaryIO, result: FileResult) -> None:
+        figures = json.dumps({name: getattr(result, name) for name in _FIGURES})
+        line = f"{_output_stamp(output, self._output_name)} {self._work_stamp} {figures}\n"
         try:
-            self._append({})
+            self._append(line.encode())
         except OSError as error:
             # A colleague's ledger or a home that cannot be written costs only the means to resume.
             if self._is_in_folder and error.errno in _NO_ROOM:
                 raise
 
-    def record_figures(self, outcome: Outcome) -> None:
-        with suppress(OSError):
-            self._append({name: getattr(outcome, name) for name in _FIGURES})
-
-    def _append(self, figures: dict[str, object]) -> None:
+    def _append(self, line: bytes) -> None:
         if not self._is_in_folder:
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with open(self._path, "ab", opener=_open_ledger) as file:
             lock(file)  # Appending is not atomic on a network disk.
-            file.write(f"{self._output_stamp} {self._work_stamp} {json.dumps(figures)}\n".encode())
+            file.write(line)
 
 
 class Ledgers:
@@ -74,23 +69,29 @@ class Ledgers:
 
     def is_output(self, path: str) -> bool:
         """Whether some run, with any settings, wrote the file that is now at `path`."""
-        folder, name = os.path.split(os.path.join(self._recipe.working_folder, path))  # noqa: PTH118
+        path = self._absolute(path)
+        folder, name = os.path.split(path)
         outputs = self._of_folder(folder).outputs
         with suppress(OSError):
-            return bool(outputs) and _stamp_at(Path(folder, name)) in outputs
+            return bool(outputs) and _stamp_at(path, name) in outputs
         return False
 
-    def finished_work(self, task: Task) -> Outcome | None:
-        """The outcome, if the task's output is there and was made from this source by this recipe."""
-        source, output = (Path(self._recipe.working_folder, path) for path in (task.source, task.output))
+    def finished_work(self, source: str, output: str) -> Outcome | None:
+        """The outcome, if `output` is there and was made from `source` by this recipe."""
+        output = self._absolute(output)
+        folder, name = os.path.split(output)
         try:
-            key = _stamp_at(output) + _work_stamp(source, self._recipe)
+            key = _stamp_at(output, name) + _work_stamp(self._absolute(source), self._recipe)
         except OSError:
             return None
-        ledger = self._of_folder(str(output.parent))
+        ledger = self._of_folder(folder)
         if key not in ledger.figures:
             ledger.read_new_lines()
         return _with_figures(ledger.figures[key]) if key in ledger.figures else None
+
+    def _absolute(self, path: str) -> str:
+        """Paths stay text here: making a `Path` takes as long as stamping a clip."""
+        return os.path.join(self._recipe.working_folder, path)  # noqa: PTH118
 
 
 class _FolderLedger:
@@ -111,18 +112,17 @@ class _FolderLedger:
                     self._add(line)
 
     def _add(self, line: bytes) -> None:
-        if match := _LINE.search(line):
+        if match := _LINE.match(line):
             self.outputs.add(match[1].decode())
-            key = (match[1] + match[2]).decode()
-            self.figures[key] = max(self.figures.get(key, b""), match[3], key=len)
+            self.figures[(match[1] + match[2]).decode()] = match[3]
 
 
 def _with_figures(text: bytes) -> Outcome:
     try:
-        line = json.loads(text)
+        line = json.loads(text.decode())
         figures: dict[str, Any] = {name: line[name] for name in _FIGURES} | {"notes": tuple(line["notes"])}
-        return replace(ALREADY_DONE, **figures)
-    except (ValueError, TypeError, KeyError):  # The run ended before it could add them.
+        return Outcome(Status.SKIPPED, ALREADY_DONE.cause, **figures)
+    except (ValueError, TypeError, KeyError):  # The stamps are what counts.
         return ALREADY_DONE
 
 
@@ -132,14 +132,14 @@ def _private_ledger(folder: Path) -> Path:
     return platformdirs.user_state_path("unet-fx", appauthor=False) / "ledgers" / name
 
 
-def _work_stamp(source: str | Path, recipe: Recipe) -> str:
+def _work_stamp(source: str, recipe: Recipe) -> str:
     with open(source, "rb", opener=_open_without_waiting) as file:
         return _stamp(file, recipe.fingerprint, "st_mtime_ns", "st_ctime_ns")
 
 
-def _stamp_at(output: Path) -> str:
+def _stamp_at(output: str, name: str) -> str:
     with open(output, "rb", opener=_open_without_waiting) as file:
-        return _output_stamp(file, output.name)
+        return _output_stamp(file, name)
 
 
 def _output_stamp(file: BinaryIO, name: str) -> str:

@@ -86,7 +86,7 @@ class Planner:
         outcome = found.outcome
         if not outcome:
             try:
-                status = Path(found.path).stat()
+                status = os.stat(found.path)  # noqa: PTH116
                 if stat.S_ISREG(status.st_mode):
                     return status
                 outcome = failed("is a pipe or a device, not a file")
@@ -96,35 +96,35 @@ class Planner:
         return None
 
     def _assign(self, task: Task, resumes: bool) -> None:
-        output = task.output
+        output = str(task.output)
         rival = self._claims.claim(output, task.source)
         if rival and os.path.realpath(rival) == os.path.realpath(task.source):
             return  # It was named twice.
-        self._plan.output_folders.add(str(output.parent))
+        self._plan.output_folders.add(os.path.dirname(output))  # noqa: PTH120
         # Only what is there now may be replaced, never what another task or run writes meanwhile.
         exists = os.path.lexists(output)
         outcome = None
         if rival:
             outcome = failed(f"{output} is already the output of {rival}")
         elif exists:
-            outcome = self._outcome_of_existing(task, resumes)
+            outcome = self._outcome_of_existing(task.source, output, resumes)
         if outcome:
             self._plan.settled.append((task, outcome))
         else:
             self._plan.tasks.append(replace(task, overwrite=True) if exists else task)
 
-    def _outcome_of_existing(self, task: Task, resumes: bool) -> Outcome | None:
-        if self._claims.is_input(task.output):
-            return failed(f"its output {task.output} would replace an input")
-        if resumes and (outcome := self._ledgers.finished_work(task)):
+    def _outcome_of_existing(self, source: str, output: str, resumes: bool) -> Outcome | None:
+        if self._claims.is_input(output):
+            return failed(f"its output {output} would replace an input")
+        if resumes and (outcome := self._ledgers.finished_work(source, output)):
             return outcome
         try:
-            check_free(task.output, None, self._overwrite)
+            check_free(Path(output), None, self._overwrite)
         except FileError as error:
-            is_other_work = self._ledgers.is_output(str(task.output))
+            is_other_work = self._ledgers.is_output(output)
             return failed(
                 f"{error} (it is from another input or other settings)" if is_other_work else str(error)
             )
         except OSError as error:
-            return failed(f"cannot write {task.output}: {error.strerror}")
+            return failed(f"cannot write {output}: {error.strerror}")
         return None

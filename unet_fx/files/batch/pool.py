@@ -22,12 +22,7 @@ from unet_fx.files.batch.task import Recipe, Task
 
 Advance = Callable[[Task, int, int | None], object]  # With the frames done, and the total.
 
-_TUNING = {
-    "OPENBLAS_NUM_THREADS": "1",
-    # Or glibc hands each clip's buffers back to the system, which costs a fifth of a short clip's time.
-    "MALLOC_TOP_PAD_": str(16 << 20),
-    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-}
+_TUNING = {"OPENBLAS_NUM_THREADS": "1"}
 
 
 class WorkerPool:

@@ -29,6 +29,8 @@ from unet_fx.settings import SettingKeywords
 
 MAX_JOBS = 1_024
 
+_OUTCOME_FIELDS = [field.name for field in fields(Outcome)]
+
 
 def denoise_files(
     inputs: PathLike | Iterable[PathLike],
@@ -183,13 +185,13 @@ def _new_results(finished: Finished, ledgers: Ledgers, tracker: Tracker) -> Iter
     for task, outcome in finished:
         if outcome.status is Status.FAILED and not (task.overwrite or task.is_piped):
             # Another run may have got there first, or a worker may have died with its work done.
-            outcome = ledgers.finished_work(task) or outcome
+            outcome = ledgers.finished_work(task.source, str(task.output)) or outcome
         tracker.finish(task)
         yield _result(task.source, task.output, outcome)
 
 
 def _result(source: str, output: Path | None, outcome: Outcome) -> BatchResult:
-    values = {field.name: getattr(outcome, field.name) for field in fields(Outcome)}
+    values = {name: getattr(outcome, name) for name in _OUTCOME_FIELDS}
     return BatchResult(source=Path(source), destination=output, **values)
 
 

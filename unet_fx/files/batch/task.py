@@ -9,6 +9,7 @@ from pathlib import Path
 
 from unet_fx.errors import FileError
 from unet_fx.files.batch.results import Outcome
+from unet_fx.files.graphs import Graphs
 from unet_fx.files.keep import Stretch
 from unet_fx.files.naming import STANDARD_STREAM, output_path
 from unet_fx.graph import Preset
@@ -27,7 +28,7 @@ class Task:
 
     @property
     def output(self) -> Path:
-        return output_path(Path(self.source), self.destination)
+        return output_path(self.source, self.destination)
 
     @property
     def is_piped(self) -> bool:
@@ -61,6 +62,11 @@ class Recipe:
     threads: int | None = None
     working_folder: str = field(default_factory=_working_folder)
     batch_id: str = field(default_factory=lambda: os.urandom(8).hex())
+
+    @cached_property
+    def graphs(self) -> Graphs:
+        """Only for the process that does the work, since a graph cannot be pickled."""
+        return Graphs(self.preset, self.threads)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from unet_fx.files.batch.one_file import run_task
 from unet_fx.files.batch.progress import Pace
+from unet_fx.files.heap import keep_freed_memory
 
 
 def serve(requests: BinaryIO, replies: BinaryIO) -> None:
@@ -39,6 +40,7 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
+    keep_freed_memory()
     with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as to_parent:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Plugins print.
         serve(sys.stdin.buffer, to_parent)
