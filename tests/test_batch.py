@@ -5,8 +5,10 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from audio_files import read, write_noise
+import soundfile
+from audio_files import RATE, noise, read, write_noise
 from batches import enter_empty_folder, recordings_in, run, write_tree
 
 from unet_fx import SettingError, denoise_file, denoise_files
@@ -82,6 +84,34 @@ def test_what_is_no_recording_fails_without_being_waited_for():
     assert "cannot be read" in causes["in/broken.wav"]
     assert "cannot be read" in causes["in/self.wav"]
     assert (causes["empty"], causes["in/a.wav"]) == ("holds no audio files", "done")
+
+
+def test_sound_of_an_unsupported_format_is_reported_and_other_files_are_not():
+    Path("only").mkdir()
+    for name in ("in/x.aac", "in/sub/y.AAC", "in/z.wma", "in/._z.wma", "in/cover.jpg", "only/w.wma"):
+        Path(name).write_bytes(b"sound")
+    done = run("denoise", "in", "-o", "out")
+    assert done.returncode == 0
+    assert done.stderr.endswith("), 2 skipped (.aac is not supported), 1 skipped (.wma is not supported)\n")
+    assert outcomes("only", "out") == {
+        "only/w.wma": ".wma is not supported",
+        "only": "holds no audio files of a supported format",
+    }
+
+
+@pytest.mark.filterwarnings("ignore::unet_fx.UnetFxWarning")
+def test_no_file_depends_on_the_one_before_it():
+    """A graph serves one file after another."""
+    Path("mixed").mkdir()
+    damaged = np.r_[noise().ravel(), np.nan]
+    files = [(noise(), RATE), (9 * noise(), RATE), (damaged, RATE), (noise(), RATE), (noise(), 22_050)]
+    for number, (audio, rate) in enumerate([*files, (np.c_[noise(), noise(seed=1)], 22_050)]):
+        soundfile.write(f"mixed/{number}.wav", audio, rate, "FLOAT")
+    options = {"preset": "podcast", "keep": [(0.05, 0.1)]}
+    for result in denoise_files("mixed", "out", isolate=False, **options):
+        alone = denoise_file(result.source, "alone/", **options)
+        assert result.destination.read_bytes() == alone.destination.read_bytes()
+        assert result.notes == alone.notes
 
 
 def test_links_are_followed_once_and_never_upwards():

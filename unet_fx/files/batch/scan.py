@@ -11,11 +11,14 @@ from unet_fx.files.containers import AUDIO_SUFFIXES
 from unet_fx.files.naming import original_name
 
 MAX_LEVELS = 100
+# Sound that the user may well expect among the outputs, unlike a folder's pictures and text.
+_UNREAD_SUFFIXES = ".aac .ac3 .amr .ape .au .avi .dsf .flv .m2ts .mpeg .mpg .w64 .wma .wmv .wv"
+UNREAD = {suffix: skipped(f"{suffix} is not supported") for suffix in _UNREAD_SUFFIXES.split()}
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """A recording, or a folder with the reason why it was not searched."""
+    """A recording, or else a file or folder with the reason why it is left out."""
 
     path: str
     folders: tuple[str, ...] = ()  # From the top down to it.
@@ -44,11 +47,13 @@ def scan(top: Path, output_folders: Iterable[Path]) -> Iterator[Found]:
         )
         subfolders: list[Found] = []
         for entry in entries:
-            path = str(Path(folder.path, entry.name))
+            path = entry.name if folder.path == os.curdir else entry.path
             is_named_as_output = folder.is_named_as_output or original_name(entry.name) in names
             if not _is_folder(entry):
-                if _is_recording(entry.name):
+                if (suffix := _suffix(entry.name)) in AUDIO_SUFFIXES:
                     yield Found(path, folder.folders, is_named_as_output, is_in_output_folder)
+                elif suffix in UNREAD:
+                    yield Found(path, folder.folders, outcome=UNREAD[suffix])
             elif not entry.name.startswith("."):
                 subfolder = Found(
                     path, (*folder.folders, entry.name), is_named_as_output, is_in_output_folder
@@ -80,6 +85,6 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _is_recording(name: str) -> bool:
+def _suffix(name: str) -> str:
     """macOS leaves a `._` file, which is no audio, beside each file on a foreign disk."""
-    return Path(name).suffix.lower() in AUDIO_SUFFIXES and not name.startswith("._")
+    return "" if name.startswith("._") else os.path.splitext(name)[1].lower()  # noqa: PTH122

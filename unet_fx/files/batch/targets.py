@@ -6,7 +6,7 @@ from pathlib import Path
 
 from unet_fx.errors import SettingError
 from unet_fx.files.batch.results import failed
-from unet_fx.files.batch.scan import Found, scan
+from unet_fx.files.batch.scan import UNREAD, Found, scan
 from unet_fx.files.batch.task import Task
 from unet_fx.files.containers import container_named_by
 from unet_fx.files.naming import (
@@ -63,13 +63,15 @@ def targets(inputs: Sequence[str], destination: str | None) -> Iterator[tuple[Fo
             yield found, Task(name, destination, has_output_folder=has_output_folder)
             continue
         top = _output_folder(name, inputs, destination)
-        folders, mirror = None, ""
+        folders, mirror, is_empty = None, "", True
         for found in scan(Path(name), (top, Path(destination or top))):
             if found.folders != folders:
                 folders, mirror = found.folders, _as_folder(top.joinpath(*found.folders))
+            is_empty = is_empty and found.outcome in UNREAD.values()
             yield found, Task(found.path, mirror, len(found.folders) + 1, has_output_folder=True)
-        if folders is None:
-            yield Found(name, outcome=failed("holds no audio files")), Task(name, None)
+        if is_empty:
+            cause = "holds no audio files" + ("" if folders is None else " of a supported format")
+            yield Found(name, outcome=failed(cause)), Task(name, None)
 
 
 def _is_folder(name: str) -> bool:
