@@ -1,20 +1,17 @@
-"""Reads a recording of any format and rate: in blocks, or whole and through a denoiser if one is given."""
+"""Reads a recording of any format and rate whole, and through a denoiser if one is given."""
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import soxr
 
-from unet_fx.contract import Aligned, Samples, Stream, as_float32, check_format, zero_invalid
-from unet_fx.errors import AudioError, FileError
+from unet_fx.contract import Aligned, Samples, Stream
+from unet_fx.errors import FileError
 from unet_fx.evaluation.metrics import RATE_HZ
-from unet_fx.files.failures import os_errors_as
-from unet_fx.files.job import opened
-from unet_fx.files.recording import CUT_SHORT, Recording, Report
+from unet_fx.files.reading import planar_blocks, reading, resampled
+from unet_fx.files.recording import CUT_SHORT, Report
 from unet_fx.files.track import NO_AUDIO
 
 MAX_CHANNEL_HOURS = 12  # Each takes 230 MB at 16 kHz.
@@ -47,28 +44,20 @@ def read_sound(
 ) -> Sound:
     """A denoiser runs at the file's own rate. A negative delay puts silence in front."""
     report = _ReadingReport()
-    with _opened(path, report) as recording:
+    with reading(path, report) as recording:
         rate_hz, channels = recording.sample_rate, recording.channels
         if min(recording.expected_duration_s, extent.longest_s) * channels > MAX_CHANNEL_HOURS * 3600:
             raise FileError(f"its channels add up to more than {MAX_CHANNEL_HOURS} hours")
-        blocks = _shifted(_blocks(recording, extent.longest_s, report), delay_frames, channels)
+        blocks = _shifted(planar_blocks(recording, report, extent.longest_s), delay_frames, channels)
         denoiser = through and _TimedDenoiser(through(rate_hz, channels))
         if denoiser:
             blocks = denoiser.run(blocks)
-        samples = np.concatenate(list(_resampled(blocks, rate_hz, extent.rate_hz, channels)), axis=1)
+        samples = np.concatenate(list(resampled(blocks, rate_hz, extent.rate_hz, channels)), axis=1)
         if not samples.size:
             raise FileError(NO_AUDIO)
     notes = ("the file is cut short" if note == CUT_SHORT else note for note in report.notes)
     named_notes = tuple(f"{path}: {note}" for note in dict.fromkeys(notes))
     return Sound(samples, rate_hz, named_notes, denoiser.cpu_s if denoiser else None)
-
-
-def read_blocks(path: Path) -> Iterator[Samples]:
-    """(channels, samples) at 16 kHz, of a file of any length."""
-    report = Report()
-    with _opened(path, report) as recording:
-        blocks = _blocks(recording, SCORED.longest_s, report)
-        yield from _resampled(blocks, recording.sample_rate, RATE_HZ, recording.channels)
 
 
 def mixed_down(samples: Samples) -> Samples:
@@ -101,45 +90,9 @@ class _TimedDenoiser:
         return output
 
 
-@contextmanager
-def _opened(path: Path, report: Report) -> Iterator[Recording]:
-    """What goes wrong within becomes a `FileError` that names the file."""
-    try:
-        with opened(path, report) as (_, recording, _), os_errors_as("cannot be read"):
-            check_format(recording.sample_rate, recording.channels)
-            yield recording
-    except (FileError, AudioError) as error:
-        raise FileError(f"{path}: {error}") from error
-
-
-def _blocks(recording: Recording, longest_s: float, report: Report) -> Iterator[Samples]:
-    frames = 0
-    with closing(recording.blocks()) as blocks:
-        for block in blocks:
-            planar, invalid = zero_invalid(np.ascontiguousarray(as_float32(block).T))
-            if invalid:
-                report.notes.append("NaN, infinite or huge samples were taken as zero")
-            yield planar
-            frames += len(block)
-            if frames >= longest_s * recording.sample_rate:
-                return
-    if not frames:
-        raise FileError(NO_AUDIO)
-
-
 def _shifted(blocks: Iterator[Samples], delay_frames: int, channels: int) -> Iterator[Samples]:
     if delay_frames < 0:
         yield np.zeros((channels, -delay_frames), np.float32)
     for block in blocks:
         yield block[:, max(0, delay_frames) :]
         delay_frames -= block.shape[1]
-
-
-def _resampled(blocks: Iterator[Samples], from_hz: int, to_hz: int, channels: int) -> Iterator[Samples]:
-    if from_hz == to_hz:
-        yield from blocks
-        return
-    resampler = soxr.ResampleStream(from_hz, to_hz, channels)
-    for block in blocks:
-        yield resampler.resample_chunk(np.ascontiguousarray(block.T)).T
-    yield resampler.resample_chunk(np.zeros((0, channels), np.float32), last=True).T

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from unet_fx.errors import SettingError
 from unet_fx.files.clock import clock_seconds, format_clock
+from unet_fx.graph.bypass import Stretch as Stretch
 
-Stretch = tuple[float, float]  # Start and end, in seconds.
 StretchLike = str | tuple[float, float]
 
 # Seconds, M:SS or H:MM:SS, with any fraction.

@@ -13,9 +13,9 @@ import numpy as np
 
 from unet_fx.contract import Samples
 from unet_fx.errors import FileError
-from unet_fx.evaluation.sound import read_blocks
 from unet_fx.files.batch.scan import scan
 from unet_fx.files.cores import usable_cores
+from unet_fx.files.reading import read_blocks
 from unet_fx.training.spectra import RATE_HZ
 
 STRETCH_SAMPLES = 300 * RATE_HZ  # In all of a file's channels.
@@ -93,7 +93,7 @@ def _files_under(folder: Path) -> Iterator[Path]:
 
 def _stretches(path: Path) -> Iterator[Samples]:
     blocks, count = [], 0
-    for block in read_blocks(path):
+    for block in read_blocks(path, RATE_HZ):
         blocks.append(block)
         if (count := count + block.size) >= STRETCH_SAMPLES:
             yield _loudest_channel(blocks)
