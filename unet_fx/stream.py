@@ -19,7 +19,7 @@ from unet_fx.contract import (
 from unet_fx.engine.layout import MAX_CHANNELS
 from unet_fx.errors import AudioError, brief
 from unet_fx.models.lookup import load_model
-from unet_fx.settings import LiveKeywords, SettingKeywords, Settings
+from unet_fx.settings import SPECS, LiveKeywords, SettingKeywords, Settings
 
 # Long arrays go through the engine in pieces that stay in the cache, and that Ctrl-C can come between.
 PIECE_SAMPLES = 1 << 15
@@ -107,7 +107,8 @@ def denoise(
         raise AudioError(
             f"shape {audio.shape} means {len(planar_input)} channels, not 1 to {MAX_CHANNELS}; {hint}"
         )
-    Settings.from_keywords(settings)  # Or `channels=2` would collide with the argument below.
+    if settings.keys() - SPECS.keys():
+        Settings.from_keywords(settings)  # Refuses it now, or `channels=2` would collide below.
     stream = DenoiseStream(sample_rate, len(planar_input), **settings)
     joined(aligned(stream, pieces(planar_input, PIECE_SAMPLES)), planar_output)
     if stream.invalid_samples:
