@@ -90,6 +90,18 @@ def test_attributes_that_would_crash_or_hang_onnx_runtime_are_refused(name, oper
         model_info(EmbeddedModel(changed(name, edit)))
 
 
+def test_a_fault_that_no_rule_foresees_is_refused():
+    """ONNX Runtime 1.32 can divide by zero where a window is longer than the axis that it pools."""
+    body = """
+        image = Transpose <perm = [0, 3, 2, 1]> (spectrum)
+        deep = Tile(image, copies)
+        pooled = MaxPool <kernel_shape = [2, 2], strides = [1, 2]> (deep)
+        gain = Transpose <perm = [0, 3, 2, 1]> (pooled)
+    """
+    with pytest.raises(ModelError):
+        model_info(stateless(body, "int64[4] copies = {1, 8, 1, 1}"))
+
+
 def test_a_model_that_crashes_its_trial_is_refused(monkeypatch, capfd, records):
     monkeypatch.setitem(lookup.KINDS, b"\x08", "faulty_runtime")
     with pytest.raises(ModelError, match=r"^[^\n]*trying it out died: [^\n]+$"):
