@@ -9,11 +9,8 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from unet_fx.errors import FileError
-from unet_fx.files.flac.reader import FlacRecording
-from unet_fx.files.flac.writer import write_flac
 from unet_fx.files.media import targets
 from unet_fx.files.recording import Denoised, Recording, Report
-from unet_fx.files.tags import id3
 from unet_fx.files.uncompressed import apple
 from unet_fx.files.uncompressed.wav_pipe import WAV_SIGNATURE
 from unet_fx.files.uncompressed.wav_reader import WavRecording
@@ -52,6 +49,18 @@ def _media(target: targets.Target, module: str, suffixes: str, signature: bytes 
     )
 
 
+def _read_flac(file: BinaryIO, report: Report) -> Recording:
+    from unet_fx.files.flac.reader import FlacRecording  # Late, as a WAV file needs none of its libraries.
+
+    return FlacRecording(file, report)
+
+
+def _write_flac(file: BinaryIO, source: Recording, denoised: Denoised, report: Report) -> None:
+    from unet_fx.files.flac.writer import write_flac
+
+    write_flac(file, source, denoised, report)
+
+
 def _apple(target: targets.Target, suffixes: tuple[str, ...], signature: bytes) -> Container:
     return Container(
         target.name, target.demuxer, suffixes, signature, apple.read, partial(apple.write, target)
@@ -62,7 +71,7 @@ WAV = Container("WAV", "wav", (".wav", ".wave", ".bwf", ".rf64"), WAV_SIGNATURE,
 MP3 = _media(targets.MP3, "mp3", ".mp3", rb"\xff[\xe2-\xe5\xf2-\xf5\xfa-\xfd][\x00-\xef]")
 CONTAINERS = (
     WAV,
-    Container("FLAC", "flac", (".flac",), rb"fLaC", FlacRecording, write_flac, may_follow_id3=True),
+    Container("FLAC", "flac", (".flac",), rb"fLaC", _read_flac, _write_flac, may_follow_id3=True),
     _apple(targets.AIFF, (".aiff", ".aif", ".aifc"), rb"FORM....AIF[FC]"),
     _apple(targets.CAF, (".caf",), rb"caff\x00\x01"),
     _media(targets.OGG, "ogg", ".ogg .oga", rb"OggS"),
@@ -80,9 +89,12 @@ AUDIO_SUFFIXES = frozenset(suffix for container in CONTAINERS for suffix in cont
 
 def container_of(file: BinaryIO) -> Container:
     """The container that `file` is, whatever its name."""
-    offset = id3.leading_bytes(file)
-    file.seek(offset)
-    start = file.read(_SIGNATURE_BYTES)
+    offset = file.seek(0)
+    if (start := file.read(_SIGNATURE_BYTES)).startswith(b"ID3"):
+        from unet_fx.files.tags import id3
+
+        offset = file.seek(id3.leading_bytes(file))
+        start = file.read(_SIGNATURE_BYTES)
     for container in CONTAINERS:
         may_be_here = container.may_follow_id3 or not offset
         if may_be_here and container.signature and re.match(container.signature, start, re.DOTALL):

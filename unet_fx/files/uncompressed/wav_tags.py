@@ -2,7 +2,6 @@
 
 import io
 
-from unet_fx.files.tags import id3
 from unet_fx.files.tags.metadata import Metadata
 from unet_fx.files.uncompressed.chunks import RIFF, STALE_CHUNKS, ChunkFile, Dialect
 
@@ -24,6 +23,8 @@ _FIELDS = {name: field for field, name in reversed(_TAG_NAMES.items())}
 
 
 def read_metadata(file: ChunkFile) -> Metadata:
+    from unet_fx.files.tags import id3  # Late, since only a conversion needs it.
+
     metadata, info = Metadata(untranslatable=["appended tag"] if file.appended_tag else []), Metadata()
     for chunk in file.before + file.after:
         if chunk.name == b"LIST" and file.read(chunk, 0, 4) == b"INFO":
@@ -38,6 +39,8 @@ def read_metadata(file: ChunkFile) -> Metadata:
 
 def chunks_for(metadata: Metadata, duration_s: float) -> bytes:
     """A LIST INFO chunk, and an ID3 chunk if that cannot hold everything."""
+    from unet_fx.files.tags import id3
+
     tags = metadata.joined_tags()
     fields = [RIFF.chunk(_FIELDS[name], tags[name].encode() + b"\0") for name in tags if name in _FIELDS]
     chunks = RIFF.chunk(b"LIST", b"".join([b"INFO", *fields])) if fields else b""
