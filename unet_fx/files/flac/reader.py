@@ -14,6 +14,7 @@ from mutagen.flac import FLAC, CueSheet, MetadataBlock, Padding, Picture, SeekTa
 from numpy.typing import NDArray
 
 from unet_fx.errors import FileError
+from unet_fx.files.failures import mutagen_errors
 from unet_fx.files.recording import Recording, Report, SequentialSoundFile
 from unet_fx.files.samples import Block, SampleType, from_words, top_bytes
 from unet_fx.files.tags import id3, vorbis_comments
@@ -37,7 +38,8 @@ class FlacRecording(Recording):
         self._report = report
         try:
             file.seek(0)
-            self._flac = FLAC(file)
+            with mutagen_errors():
+                self._flac = FLAC(file)
         except mutagen.MutagenError as error:
             raise FileError(f"{_DAMAGED}: its header cannot be read") from error
         self._info = self._flac.info

@@ -10,6 +10,7 @@ import soundfile
 from mutagen.flac import FLAC, MetadataBlock, VCFLACDict
 
 from unet_fx.errors import FileError
+from unet_fx.files.failures import mutagen_errors
 from unet_fx.files.flac.reader import CHANNEL_MASK_TAG, IMPLIED_CHANNEL_MASKS, SUBTYPES, FlacRecording
 from unet_fx.files.media import targets
 from unet_fx.files.recording import Denoised, Recording, Report, SequentialSoundFile
@@ -92,4 +93,5 @@ def _converted_blocks(source: Recording, report: Report) -> list[MetadataBlock |
 def _save_blocks(file: BinaryIO, flac: FLAC, blocks: Iterable[MetadataBlock | VCFLACDict]) -> None:
     flac.metadata_blocks = [flac.info, *blocks]
     file.seek(0)
-    flac.save(file, padding=lambda _: _PADDING_BYTES)
+    with mutagen_errors():
+        flac.save(file, padding=lambda _: _PADDING_BYTES)

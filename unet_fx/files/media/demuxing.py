@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, TypeAlias
 
 import av
@@ -44,8 +44,14 @@ def packets(container: InputContainer, indices: Collection[int]) -> Iterator[Pac
         if stream.index not in indices:
             stream.discard = Discard.all
     wanted = [container.streams[index] for index in indices]
-    # PyAV ends with empty packets of its own. An empty subtitle is real, and has a time.
-    return (packet for packet in container.demux(wanted) if packet.size or packet.pts is not None)
+    return _real(container.demux(wanted))
+
+
+def _real(packets: Iterator[Packet]) -> Iterator[Packet]:
+    """PyAV ends with empty packets of its own, and may fail to make one for a stream that began midway."""
+    with suppress(IndexError):
+        # An empty subtitle is real, and has a time.
+        yield from (packet for packet in packets if packet.size or packet.pts is not None)
 
 
 def is_picture(stream: Stream) -> bool:

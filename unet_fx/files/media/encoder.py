@@ -45,7 +45,25 @@ def encoded_track(
     file = cleanup.enter_context(open(f"{folder}/track.ogg", "x+b"))  # noqa: PTH123, SIM115
     write_vorbis(file, encoding, track.channels, limited(blocks, report))
     encoded = cleanup.enter_context(demuxing.opened(cast(BinaryIO, file), "ogg"))
-    return output.add_stream_from_template(encoded.streams.audio[0]), demuxing.packets(encoded, [0])
+    packets = _vorbis_packets(demuxing.packets(encoded, [0]))
+    return output.add_stream_from_template(encoded.streams.audio[0]), packets
+
+
+def _vorbis_packets(packets: Iterator[Packet]) -> Iterator[Packet]:
+    """If all the audio fits one Ogg page, FFmpeg counts the first packet, which gives none, as audio."""
+    first = next(packets)
+    if first.pts:
+        yield first
+        yield from packets
+        return
+    page, lead_frames = [first, *packets], cast(int, first.duration)
+    last = page[-1]
+    last.pts = cast(int, page[-2].pts) + cast(int, page[-2].duration)
+    last.duration = (cast(int, last.duration) + lead_frames) % 2**32  # It may have wrapped below zero.
+    _skip_end(last, _SKIP_SAMPLES.unpack(bytes(last.get_sidedata("skip_samples")))[1] - lead_frames)
+    for packet in page:
+        packet.pts = packet.dts = cast(int, packet.pts) - lead_frames
+        yield packet
 
 
 def limited(blocks: Iterable[Block], report: Report) -> Iterator[Block]:
@@ -134,7 +152,11 @@ def _ending_at(packets: list[Packet], end: int, packet_frames: int) -> Iterator[
             return
         if wanted_frames < packet_frames:
             packet.duration = wanted_frames  # For MP4; Matroska takes the side data.
-            skip = PacketSideData(packet_sidedata_type_from_literal("skip_samples"), _SKIP_SAMPLES.size)  # type: ignore[call-arg]
-            skip.update(_SKIP_SAMPLES.pack(0, packet_frames - wanted_frames))
-            packet.set_sidedata(skip)
+            _skip_end(packet, packet_frames - wanted_frames)
         yield packet
+
+
+def _skip_end(packet: Packet, frames: int) -> None:
+    skip = PacketSideData(packet_sidedata_type_from_literal("skip_samples"), _SKIP_SAMPLES.size)  # type: ignore[call-arg]
+    skip.update(_SKIP_SAMPLES.pack(0, frames))
+    packet.set_sidedata(skip)

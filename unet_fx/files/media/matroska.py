@@ -27,7 +27,7 @@ class MatroskaRecording(MediaRecording):
 
     def _read_stated_end_s(self, container: InputContainer, stream: av.AudioStream) -> float | None:
         """Not DURATION-eng, which FFmpeg copies unchanged into an excerpt."""
-        clock = re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", ""))
+        clock = re.fullmatch(r"\d{1,3}:\d\d?:\d\d?\.\d+", stream.metadata.get("DURATION", ""))
         return clock_seconds(clock[0]) if clock else None
 
 

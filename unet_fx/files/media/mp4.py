@@ -11,6 +11,8 @@ import mutagen
 from av.container import InputContainer
 from mutagen.mp4 import MP4, MP4Cover
 
+from unet_fx.errors import FileError
+from unet_fx.files.failures import mutagen_errors
 from unet_fx.files.media import demuxing, mp4_boxes
 from unet_fx.files.media import metadata as ffmpeg_metadata
 from unet_fx.files.media.reader import MediaRecording
@@ -28,6 +30,8 @@ _RESPELLED_TAGS = ("covr", "trkn", "disk", "©too", "iTunSMPB")
 class Mp4Recording(MediaRecording):
     def __init__(self, file: BinaryIO, report: Report) -> None:
         super().__init__(file, "mov", report)
+        if mp4_boxes.is_joined(file):  # FFmpeg would read only the first.
+            raise FileError("holds several recordings joined end to end; split them first")
         self.brand = mp4_boxes.brand(file)
         self.is_quicktime = self.brand in (b"qt  ", b"")
 
@@ -99,7 +103,8 @@ def _unseen_by_ffmpeg(file: BinaryIO, seen: Metadata) -> Iterator[str]:
     """It skips the tags that it does not know, and reads one value of the others."""
     file.seek(0)
     try:
-        tags: Any = MP4(file).tags or {}
+        with mutagen_errors():
+            tags: Any = MP4(file).tags or {}
     except mutagen.MutagenError:
         return
     seen_values = {value for _, value in seen.tags}

@@ -2,6 +2,7 @@
 
 import os
 import struct
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -26,6 +27,12 @@ class Box:
 def brand(file: BinaryIO) -> bytes:
     """The kind of file that it says it is. Old QuickTime files do not say."""
     return _read(file, 8, 12) if _read(file, 4, 8) == b"ftyp" else b""
+
+
+def is_joined(file: BinaryIO) -> bool:
+    """Whether another whole file follows this one."""
+    counts = Counter(box.name for box in _boxes(file))
+    return counts[b"ftyp"] > 1 and counts[b"moov"] > 1
 
 
 def has_index_first(file: BinaryIO) -> bool:

@@ -13,6 +13,7 @@ from mutagen.oggspeex import OggSpeex
 from mutagen.oggvorbis import OggVorbis
 
 from unet_fx.errors import FileError
+from unet_fx.files.failures import mutagen_errors
 from unet_fx.files.media import demuxing
 from unet_fx.files.media.codecs import choose_codec, choose_encoding
 from unet_fx.files.media.encoder import limited
@@ -63,7 +64,7 @@ class OggRecording(MediaRecording):
         """Those of the first link."""
         try:
             return list(_tagged(self.file, self.codec).tags)
-        except (KeyError, mutagen.MutagenError) as error:
+        except mutagen.MutagenError as error:
             raise FileError("is a damaged Ogg file: its tags cannot be read") from error
 
     def metadata(self) -> Metadata:
@@ -110,6 +111,7 @@ def _fault_in(file: BinaryIO, link: demuxing.Part) -> str | None:
     """
     start, end = link
     next_numbers: dict[int, int] = {}
+    playing: set[int] = set()
     while start < end:
         file.seek(start)
         try:
@@ -123,8 +125,11 @@ def _fault_in(file: BinaryIO, link: demuxing.Part) -> str | None:
             page.serial, page.sequence
         ):
             return CUT_SHORT if start > end else _DAMAGED
+        playing.add(page.serial)
         if page.last:
-            break
+            playing.remove(page.serial)
+        if not playing:  # Pages after the end are a link that has lost its start. Other bytes are a tag.
+            return _DAMAGED if b"OggS" in file.read(min(end - start, _COPY_BYTES)) else None
         # A capture of a radio stream jumps from the headers to the present.
         if page.position > 0 or page.serial in next_numbers:
             next_numbers[page.serial] = page.sequence + 1
@@ -133,7 +138,8 @@ def _fault_in(file: BinaryIO, link: demuxing.Part) -> str | None:
 
 def _tagged(file: BinaryIO, codec: str) -> Any:
     file.seek(0)
-    return _TAG_READERS[codec](file)
+    with mutagen_errors():
+        return _TAG_READERS[codec](file)
 
 
 def _state_input_rate(file: BinaryIO, source: Recording) -> None:

@@ -18,7 +18,7 @@ from unet_fx.files.media import demuxing, loudspeakers, metadata
 from unet_fx.files.media.timing import MAX_DRIFT_S, Timing
 from unet_fx.files.recording import CUT_SHORT, NoAudioError, Recording, Report
 from unet_fx.files.samples import Block, SampleType, from_words
-from unet_fx.files.tags.metadata import Metadata
+from unet_fx.files.tags.metadata import MAX_TIME_S, Metadata
 
 MAX_TRACKS = 64
 _CUT_TOLERANCE_S = 0.25
@@ -88,6 +88,8 @@ class MediaRecording(Recording):
         if fifo.samples:
             last = self._samples(fifo.read())
             yield last[: len(last) - self._padding_frames(frame)]
+        if self.timing.is_damaged:
+            self._report.notes.append("its sound has damaged times, which were not followed")
         if not self.timing.is_followed:
             if self.timing.has_gaps:
                 self._report.notes.append("its sound has gaps, which only a video's container can keep")
@@ -141,7 +143,8 @@ class MediaRecording(Recording):
         self.start_s = self.timing.start_s
         self._stated_end_s = self._read_stated_end_s(container, stream)
         end_s = self._stated_end_s or (container.duration or 0) / av.time_base
-        self._expected_frames = round((end_s - self.start_s) * self.sample_rate) if end_s else None
+        is_possible = max(0, self.start_s) < end_s <= MAX_TIME_S
+        self._expected_frames = round((end_s - self.start_s) * self.sample_rate) if is_possible else None
 
     def _read_stated_end_s(self, container: InputContainer, stream: av.AudioStream) -> float | None:
         return None
@@ -176,12 +179,13 @@ class MediaRecording(Recording):
         return frame
 
     def _check_format(self, frame: av.AudioFrame) -> None:
-        found = (frame.sample_rate, frame.layout.name, frame.format.name)
-        if found != (self.sample_rate, self.layout.name, self._format):
+        if (frame.sample_rate, frame.layout.name) != (self.sample_rate, self.layout.name):
             raise FileError(
                 f"changes from {self.sample_rate} Hz {self.layout.name} to {frame.sample_rate} Hz "
                 f"{frame.layout.name} after {self.timing.end_s:.1f} s; split it there first"
             )
+        if frame.format.name != self._format:
+            raise FileError(f"changes its bit depth after {self.timing.end_s:.1f} s; split it there first")
 
     def _samples(self, frame: av.AudioFrame | None) -> NDArray[Any]:
         assert frame is not None

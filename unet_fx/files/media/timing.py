@@ -5,10 +5,13 @@ import bisect
 import av
 from av.container import InputContainer
 
+from unet_fx.files.tags.metadata import MAX_TIME_S
+
 # Matroska rounds times to milliseconds.
 _ROUNDING_S = 0.0015
 # More than the wobble of Vorbis times, and less than anyone can see.
 MAX_DRIFT_S = 0.03
+_EARLIEST_S = -0.1  # Only a codec's own delay lies before zero.
 
 
 class Timing:
@@ -21,7 +24,9 @@ class Timing:
             "mov" in container.format.name and "iTunSMPB" not in container.metadata
         )
         self._sample_rate = first.sample_rate
-        start_s = (first.time or 0) if self._is_timed else 0
+        self.is_damaged = False  # Whether a time was impossible, and so was not followed.
+        start_s = self._time_s(first) or 0
+        self._is_timed &= not self.is_damaged
         self.start_s = 0 if is_matroska and abs(start_s) < _ROUNDING_S else start_s
         # From each of these places in the audio on, the file's times are later by so many seconds.
         self._places_s, self._delays_s = [0.0], [self.start_s]
@@ -37,12 +42,20 @@ class Timing:
         return len(self._delays_s) > 1
 
     def add(self, frame: av.AudioFrame) -> None:
-        if self._is_timed and frame.time is not None and abs(frame.time - self.end_s) > MAX_DRIFT_S:
+        if (time_s := self._time_s(frame)) is not None and abs(time_s - self.end_s) > MAX_DRIFT_S:
             place_s = self._frames / self._sample_rate
-            self._delays_s.append(frame.time - place_s)
+            self._delays_s.append(time_s - place_s)
             self._places_s.append(place_s)
         self._frames += frame.samples
 
     def delay_s(self, place_s: float) -> float:
         """What to add to a place in the decoded audio to get its time in the file."""
         return self._delays_s[max(0, bisect.bisect(self._places_s, place_s) - 1)]
+
+    def _time_s(self, frame: av.AudioFrame) -> float | None:
+        if not self._is_timed or (time_s := frame.time) is None:
+            return None
+        if _EARLIEST_S <= time_s <= MAX_TIME_S:
+            return time_s
+        self.is_damaged = True
+        return None

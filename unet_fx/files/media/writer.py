@@ -60,7 +60,7 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
     target = muxing.target
     with ExitStack() as cleanup:
         # The source is opened first, so that the writer's errors do not pass for its own.
-        original = None
+        original, copies = None, {}
         if isinstance(source, MediaRecording) and target.holds_tracks:
             original = cleanup.enter_context(demuxing.opened(source.file, source.demuxer))
         with _output(file, muxing) as output:
@@ -75,7 +75,7 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
 
             if original and isinstance(source, MediaRecording):
                 tracks = {track.index: track for track in source.tracks()}
-                queues, copies = [], {}
+                queues = []
                 for stream in original.streams:
                     if stream.index in tracks:
                         new_stream, packets = add_audio(tracks[stream.index])
@@ -87,6 +87,8 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
             else:
                 queues = [add_audio(source)[1]]
             _add_metadata(output, muxing, source, original)
+            if original and not copies:
+                original.close()  # Its index is as large as that of the track's own reader.
             _interleave(output, queues, target)
     file.seek(0, os.SEEK_END)  # FFmpeg wrote behind this object's back.
 

@@ -3,11 +3,13 @@
 
 import io
 import os
+import re
 from typing import BinaryIO
 
 import mutagen
 from mutagen import id3
 
+from unet_fx.files.failures import mutagen_errors
 from unet_fx.files.tags.metadata import Chapter, Metadata, Picture
 
 ID3V1_BYTES = 128
@@ -15,6 +17,7 @@ ID3V1_BYTES = 128
 _HEADER_BYTES = 10
 _HAS_FOOTER = 0x10
 _MAX_CONTENTS_ENTRIES = 255
+_MAX_PICTURE_KIND = 255
 _TEXT_FRAMES = {
     "title": "TIT2",
     "artist": "TPE1",
@@ -62,19 +65,27 @@ def copy_tags(source: BinaryIO, output: BinaryIO) -> list[str]:
     if leading_bytes(source):
         source.seek(0)
         try:
-            tag = id3.ID3(source, translate=False, load_v1=False)
+            tag, version = _renewed(source)
         except mutagen.MutagenError:
             lost.append("damaged ID3 tag")
         else:
-            for name in _STALE_FRAMES:
-                tag.delall(name)
-            if tag.version < (2, 3):
-                tag.update_to_v23()  # The oldest version that mutagen writes.
-            # mutagen would make every tag version 2.4, which some players cannot read.
-            _save(tag, output, max(3, tag.version[1]))
+            _save(tag, output, version)
     output.seek(0, os.SEEK_END)
     output.write(trailing_v1(source))
     return lost
+
+
+@mutagen_errors()
+def _renewed(source: BinaryIO) -> tuple[id3.ID3, int]:
+    """The leading tag as an output should have it, and its version."""
+    tag = id3.ID3(source, translate=False, load_v1=False)
+    for name in _STALE_FRAMES:
+        tag.delall(name)
+    if tag.version < (2, 3):
+        tag.update_to_v23()  # The oldest version that mutagen writes.
+    version = max(3, tag.version[1])  # mutagen would make every tag 2.4, which some players cannot read.
+    _save(tag, io.BytesIO(), version)  # Some damage shows only now, and must not pass for a full disk.
+    return tag, version
 
 
 def read_metadata(file: BinaryIO) -> Metadata:
@@ -82,7 +93,8 @@ def read_metadata(file: BinaryIO) -> Metadata:
     metadata = Metadata()
     file.seek(0)
     try:
-        frames = id3.ID3(file).values()
+        with mutagen_errors():
+            frames = id3.ID3(file).values()
     except id3.ID3NoHeaderError:
         return metadata
     except mutagen.MutagenError:
@@ -106,8 +118,7 @@ def read_metadata(file: BinaryIO) -> Metadata:
 def write_metadata(output: BinaryIO, metadata: Metadata, duration_s: float) -> None:
     """Put a new tag at the start of `output`."""
     tag, utf8 = id3.ID3(), id3.Encoding.UTF8
-    for name in metadata.joined_tags():
-        values = [value for key, value in metadata.tags if key == name]
+    for name, values in metadata.grouped_tags().items():
         if name == "lyrics":
             tag.add(id3.USLT(encoding=utf8, text="\n".join(values)))
         elif name in _TEXT_FRAMES and (name != "date" or str(id3.ID3TimeStamp(values[0])) == values[0]):
@@ -115,10 +126,11 @@ def write_metadata(output: BinaryIO, metadata: Metadata, duration_s: float) -> N
         else:
             tag.add(id3.TXXX(encoding=utf8, desc=name, text=values))
     for picture in metadata.pictures:
-        description = picture.description
+        description = picture.description.replace("\0", " ")  # It would end there, and spoil the picture.
         while f"APIC:{description}" in tag:  # No two may share one.
             description += " "
-        tag.add(id3.APIC(utf8, picture.mime_type, picture.kind, description, picture.data))
+        kind = picture.kind if picture.kind <= _MAX_PICTURE_KIND else id3.PictureType.OTHER
+        tag.add(id3.APIC(utf8, re.sub("[^ -~]", "", picture.mime_type), kind, description, picture.data))
     ids = [f"chp{number}" for number in range(len(metadata.chapters))]
     for chapter_id, (chapter, end_s) in zip(ids, metadata.chapter_spans(duration_s), strict=True):
         title = id3.TIT2(utf8, chapter.title)

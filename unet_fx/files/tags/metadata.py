@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 FRONT_COVER = 3  # In the list of picture kinds that ID3 and FLAC share.
+MAX_TIME_S = 500 * 3600  # Some containers count milliseconds in 31 bits. A later time is damage.
 
 Tags = list[tuple[str, str]]  # Under lower-case Vorbis comment names, which may repeat.
 
@@ -39,15 +40,19 @@ class Metadata:
 
     def joined_tags(self) -> dict[str, str]:
         """The tags for a scheme that holds one value a name."""
-        joined: dict[str, str] = {}
+        return {name: "; ".join(values) for name, values in self.grouped_tags().items()}
+
+    def grouped_tags(self) -> dict[str, list[str]]:
+        grouped: dict[str, list[str]] = {}
         for name, value in self.tags:
-            joined[name] = f"{joined[name]}; {value}" if name in joined else value
-        return joined
+            grouped.setdefault(name, []).append(value)
+        return grouped
 
     def chapter_spans(self, duration_s: float) -> list[tuple[Chapter, float]]:
-        """Each chapter in order, with its end."""
-        chapters = sorted(self.chapters, key=lambda chapter: chapter.start_s)
-        ends_s = [*(chapter.start_s for chapter in chapters[1:]), duration_s]
+        """Each chapter in order, with its end, at times that every scheme can hold."""
+        ordered = sorted(self.chapters, key=lambda chapter: chapter.start_s)
+        chapters = [Chapter(_within_limits(each.start_s), each.title) for each in ordered]
+        ends_s = [*(chapter.start_s for chapter in chapters[1:]), _within_limits(duration_s)]
         return [(each, max(each.start_s, end_s)) for each, end_s in zip(chapters, ends_s, strict=False)]
 
     def names(self) -> list[str]:
@@ -59,3 +64,7 @@ class Metadata:
             *["chapters"] * bool(self.chapters),
             *self.untranslatable,
         ]
+
+
+def _within_limits(time_s: float) -> float:
+    return min(max(0, time_s), MAX_TIME_S)

@@ -13,7 +13,7 @@ from unet_fx.files.tags.metadata import Chapter, Metadata, Picture, Tags
 
 _PICTURE_TAG = "metadata_block_picture"
 _CHAPTER_TAG = re.compile(r"chapter\d+")
-_CHAPTER_TIME = re.compile(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)")
+_CHAPTER_TIME = re.compile(r"(\d{1,3}):(\d\d):(\d\d(?:\.\d+)?)")
 _VALID_NAME = re.compile(r"[ -<>-}]+")
 
 
@@ -21,17 +21,17 @@ def read_metadata(comments: Iterable[tuple[str, str]]) -> Metadata:
     tags = [(name.lower(), value) for name, value in comments]
     values = dict(tags)
     metadata = Metadata()
-    chapter_tags = set()
+    translated = {_PICTURE_TAG}
     for name, value in tags:
         if _CHAPTER_TAG.fullmatch(name) and _CHAPTER_TIME.fullmatch(value):
             metadata.chapters.append(Chapter(clock_seconds(value), values.get(f"{name}name", "")))
-            chapter_tags |= {name, f"{name}name"}
+            translated |= {name, f"{name}name"}
         elif name == _PICTURE_TAG:
             try:
                 metadata.pictures.append(picture_from(flac.Picture(base64.b64decode(value))))
             except (ValueError, mutagen.MutagenError):
                 metadata.untranslatable.append("damaged picture")
-    metadata.tags = [(name, value) for name, value in tags if name not in {_PICTURE_TAG, *chapter_tags}]
+    metadata.tags = [(name, value) for name, value in tags if name not in translated]
     return metadata
 
 
