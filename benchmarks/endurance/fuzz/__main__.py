@@ -15,10 +15,10 @@ from pathlib import Path
 import atheris
 
 import unet_fx
+from benchmarks.endurance.fuzz import refusable
 
 PACKAGE = Path(unet_fx.__file__).parent
 MAX_INPUT_BYTES = 1 << 18
-MAX_MESSAGE_LENGTH = 2000
 FRESH_SHARE = 0.3  # Of changes, made to a seed. Most of a corpus is refused at once, and leads no deeper.
 # libFuzzer looks at the memory in use only once a second. This keeps the machine safe in between.
 MAX_ADDRESS_SPACE_BYTES = 8 << 30
@@ -29,11 +29,8 @@ def check_one(parser, contents: bytes) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", unet_fx.UnetFxWarning)
-        try:
+        with refusable():
             parser.check(contents)
-        except unet_fx.UnetFxError as error:
-            if "\n" in str(error) or len(str(error)) > MAX_MESSAGE_LENGTH:
-                raise AssertionError("the message is not one short line") from error
 
 
 def keep_fault(folder: Path, contents: bytes, error: Exception) -> None:
