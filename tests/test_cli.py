@@ -84,6 +84,7 @@ def test_only_what_is_needed_is_imported():
     denoising = imported_by("denoise", "a.wav")
     assert "numpy" in denoising
     assert not denoising & {"pedalboard", "PyQt6", "onnxruntime", "torch", "rich", "av", "distributed"}
+    assert "soundfile" not in denoising
 
 
 @pytest.mark.parametrize(

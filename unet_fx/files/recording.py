@@ -5,8 +5,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-import soundfile
-
 from unet_fx.errors import FileError
 from unet_fx.files.samples import Block, SampleType
 from unet_fx.files.tags.metadata import Metadata
@@ -82,18 +80,3 @@ class Recording(ABC):
 
 # What a writer calls, once for each track that it writes, to get that track's denoised audio.
 Denoised = Callable[[Recording], Iterator[Block]]
-
-
-class SequentialSoundFile(soundfile.SoundFile):  # type: ignore[misc]
-    """libsndfile on an open file's descriptor, from its start.
-
-    A Python file object would be called back, and callbacks swallow Ctrl-C and a full disk.
-    """
-
-    def __init__(self, file: BinaryIO, mode: str = "r", **layout: float | str) -> None:
-        file.seek(0)
-        super().__init__(file.fileno(), mode, closefd=False, **layout)
-
-    def seekable(self) -> bool:
-        """Stops soundfile from seeking after each read, which fails in GSM and in FLAC of unknown length."""
-        return False

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any, Literal
 
 import numpy as np
-import soundfile
 from numpy.typing import DTypeLike, NDArray
 
 # (frames, channels), full scale 1.0. In memory, the channels are best kept apart, as the engine wants them.
@@ -126,6 +125,8 @@ def top_bytes(words: NDArray[np.int32], width_bytes: int) -> bytes:
 @cache
 def _companded_levels(encoding: Encoding) -> NDArray[np.int16]:
     """The level of each of the 256 codes."""
+    import soundfile
+
     subtype = "ULAW" if encoding == "mu-law" else "ALAW"
     every_code = io.BytesIO(bytes(range(256)))
     levels, _ = soundfile.read(

@@ -12,7 +12,7 @@ import soundfile
 from unet_fx.contract import Samples
 from unet_fx.errors import FileError
 from unet_fx.files.failures import os_errors_as
-from unet_fx.files.recording import SequentialSoundFile
+from unet_fx.files.libsndfile import SequentialSoundFile
 from unet_fx.saving import save_whole
 from unet_fx.saving.output import check_free
 

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from unet_fx.errors import FileError
 from unet_fx.files.failures import mutagen_errors
-from unet_fx.files.recording import Recording, Report, SequentialSoundFile
+from unet_fx.files.libsndfile import SequentialSoundFile
+from unet_fx.files.recording import Recording, Report
 from unet_fx.files.samples import Block, SampleType, from_words, top_bytes
 from unet_fx.files.tags import id3, vorbis_comments
 from unet_fx.files.tags.metadata import Metadata

@@ -12,8 +12,9 @@ from mutagen.flac import FLAC, MetadataBlock, VCFLACDict
 from unet_fx.errors import FileError
 from unet_fx.files.failures import mutagen_errors
 from unet_fx.files.flac.reader import CHANNEL_MASK_TAG, IMPLIED_CHANNEL_MASKS, SUBTYPES, FlacRecording
+from unet_fx.files.libsndfile import SequentialSoundFile
 from unet_fx.files.media import targets
-from unet_fx.files.recording import Denoised, Recording, Report, SequentialSoundFile
+from unet_fx.files.recording import Denoised, Recording, Report
 from unet_fx.files.samples import Block, SampleType, to_words
 from unet_fx.files.tags import id3, vorbis_comments
 

@@ -15,9 +15,10 @@ import numpy as np
 import soundfile
 
 from unet_fx.errors import FileError
+from unet_fx.files.libsndfile import SequentialSoundFile
 from unet_fx.files.media.codecs import Encoding
 from unet_fx.files.media.loudspeakers import VORBIS_LAYOUTS
-from unet_fx.files.recording import Recording, SequentialSoundFile
+from unet_fx.files.recording import Recording
 from unet_fx.files.samples import Block
 
 _COMPRESSION_LEVELS = [step / 20 for step in range(20, -1, -1)]  # From the smallest file to the best.

@@ -4,10 +4,8 @@ from collections.abc import Generator
 from dataclasses import replace
 from typing import BinaryIO
 
-import soundfile
-
 from unet_fx.errors import FileError
-from unet_fx.files.recording import Recording, Report, SequentialSoundFile
+from unet_fx.files.recording import Recording, Report
 from unet_fx.files.samples import Block
 from unet_fx.files.tags.metadata import Metadata
 from unet_fx.files.uncompressed import wav_tags
@@ -54,6 +52,10 @@ class WavRecording(Recording):
         return stated if stated and is_current and not self.chunks.notes else stored
 
     def _compressed_blocks(self, codec: Codec) -> Generator[Block, None, None]:
+        import soundfile
+
+        from unet_fx.files.libsndfile import SequentialSoundFile
+
         damaged = f"its {codec.name} audio is damaged"
         try:
             with SequentialSoundFile(self.file) as decoder:
