@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,9 +16,10 @@ import soundfile
 from benchmarks import measure_command, targets
 from benchmarks.audio import RATE_HZ, Audio, Material
 from benchmarks.report import print_table
+from unet_fx.engine.portable import save_portable_code
 
 COMMAND = Path(sys.executable).with_name("unet-fx")
-SHORT_FILE_S = 10
+SHORT_FILE_S, SHORT_FILE_BOUND_S = 10, 1.0
 LONG_FILE_RATE_HZ = 48_000
 
 
@@ -30,6 +33,19 @@ def measure(arguments: list[str], program: Path = COMMAND, **environment: str) -
         raise SystemExit(f"{program.name} {' '.join(arguments)} failed:\n{result.stderr}")
     wall_s, peak_bytes = map(float, result.stdout.split())
     return wall_s, peak_bytes
+
+
+@contextmanager
+def new_install() -> Iterator[dict[str, str]]:
+    """Variables under which the engine is as a package's build leaves it, even in an edited checkout."""
+    with tempfile.TemporaryDirectory() as cache:
+        save_portable_code(Path(cache, "unet-fx"))
+        yield {"NUMBA_CACHE_DIR": cache}
+
+
+def _first_run(arguments: list[str]) -> tuple[float, float]:
+    with new_install() as variables:
+        return measure(arguments, COMMAND, **variables)
 
 
 def stereo_minute(material: Material) -> Audio:
@@ -51,10 +67,10 @@ def print_commands(material: Material, rounds: int) -> None:
         path = Path(folder, "short.wav")
         soundfile.write(path, replace(material, duration_s=SHORT_FILE_S).at(), RATE_HZ, "PCM_16")
         denoise, short_name = ["denoise", str(path), "--overwrite"], f"{SHORT_FILE_S} s WAV"
-        first_s, first_bytes = measure(denoise, NUMBA_CACHE_DIR=folder)
-        rows = [
-            [f"{short_name}, the first run on a machine", f"{first_s:.2f}", "", f"{first_bytes / 2**20:.0f}"]
-        ]
+        first_name = f"{short_name}, the first run after an install"
+        first_s, first_bytes = np.median([_first_run(denoise) for _ in range(rounds)], axis=0)
+        rows = [[first_name, f"{first_s:.2f}", "", f"{first_bytes / 2**20:.0f}"]]
+        targets.at_most(f"Seconds for {first_name}", first_s, SHORT_FILE_BOUND_S)
         engine = "cyclopts, numpy, llvmlite.binding"
         runs = {
             "`--help`": (["--help"], "cyclopts.help, rich.table, rich.console"),
@@ -67,13 +83,10 @@ def print_commands(material: Material, rounds: int) -> None:
 
             arguments = [*denoise, "--model", str(get_default_model_path())]
             runs[f"{short_name}, DeepFilterNet3"] = arguments, f"{engine}, onnxruntime"
-        bounds_s = {"`--help`": 0.3, short_name: 1.0}
+        bounds_s = {"`--help`": 0.3, short_name: SHORT_FILE_BOUND_S}
         for name, (arguments, libraries) in runs.items():
             floor = ["-c", f"import {libraries}"]
-            timings = [
-                (*measure(arguments, NUMBA_CACHE_DIR=folder), measure(floor, Path(sys.executable))[0])
-                for _ in range(rounds)
-            ]
+            timings = [(*measure(arguments), measure(floor, Path(sys.executable))[0]) for _ in range(rounds)]
             wall_s, peak_bytes, floor_s = np.median(timings, axis=0)
             rows.append([name, f"{wall_s:.2f}", f"{floor_s:.2f}", f"{peak_bytes / 2**20:.0f}"])
             if name in bounds_s:

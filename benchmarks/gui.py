@@ -15,7 +15,7 @@ import av
 
 import unet_fx
 from benchmarks.audio import Material
-from benchmarks.commands import stereo_minute, write_repeated
+from benchmarks.commands import new_install, stereo_minute, write_repeated
 from benchmarks.report import print_hardware, print_table
 from tests.sound_server import running_sound_server
 
@@ -65,15 +65,15 @@ def session(kind: str, *arguments: object, **environment: str) -> dict[str, floa
 
 
 def print_starts() -> None:
-    with tempfile.TemporaryDirectory() as empty_cache:
-        first = session("example", NUMBA_CACHE_DIR=empty_cache)
+    with new_install() as variables:
+        first = session("example", **variables)
     later = [session("example") for _ in range(STARTS)]
     usual = {name: statistics.median(each[name] for each in later) for name in first}
     formats = {"window_s": ".2f", "picture_s": ".1f"}
     formats |= dict.fromkeys(("stall_ms", "views_stall_ms", "theme_stall_ms"), ".0f")
     rows = [
         [title, *(format(figures[name], spec) for name, spec in formats.items())]
-        for title, figures in (("First, which compiles", first), (f"Later, median of {STARTS}", usual))
+        for title, figures in (("First after an install", first), (f"Later, median of {STARTS}", usual))
     ]
     headers = ["Start", "Window, s (1.5)", "Example drawn, s", "Longest stall, ms (100)"]
     headers += ["While each view first opens, ms (100)", "While the theme changes, ms (100)"]

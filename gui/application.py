@@ -11,7 +11,7 @@ from types import TracebackType
 from PyQt6.QtCore import QTimer
 from PyQt6.QtWidgets import QApplication
 
-from unet_fx.engine.loader import abandon_compiling
+from unet_fx.engine.portable import abandon_compiling
 from unet_fx.gui.menus import chosen_theme
 from unet_fx.gui.theme import apply_theme
 from unet_fx.gui.widgets import error_text

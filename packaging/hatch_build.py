@@ -1,4 +1,4 @@
-"""Builds the plugin shim with Zig's C compiler, which comes from PyPI and builds for any platform."""
+"""Builds the engine's bitcode, and the plugin shim with Zig from PyPI. Both work for any platform."""
 
 import os
 import plistlib
@@ -14,6 +14,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 ROOT = Path(__file__).resolve().parents[1]
 PLUGIN = ROOT / "unet_fx" / "plugin"
+PREBUILT = ROOT / "unet_fx" / "engine" / "prebuilt"
 FLAGS = ["-std=c11", "-O2", "-s", "-shared", "-fPIC", "-fvisibility=hidden", "-Wall", "-Werror"]
 
 # Neither can be imported while the package is being built.
@@ -37,7 +38,14 @@ def build_shim(bundle: Path, tag: str) -> None:
         (bundle / "Contents" / "Info.plist").write_bytes(plistlib.dumps(info))
 
 
-class ShimHook(BuildHookInterface):
+def build_engine(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "NUMBA_CACHE_DIR": cache}
+        command = [sys.executable, "-m", "unet_fx.engine.portable", folder]
+        subprocess.run(command, cwd=ROOT, env=environment, check=True)
+
+
+class CompilingHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         tag = os.environ.get(platforms["CHOOSING_VARIABLE"]) or platforms["native_tag"]()
         build_data["tag"] = f"py3-none-{tag}"  # The shim uses no Python ABI.
@@ -45,9 +53,14 @@ class ShimHook(BuildHookInterface):
         self._scratch = tempfile.TemporaryDirectory()
         if version == "editable":
             build_shim(places["BUNDLE"], tag)
+            shutil.rmtree(PREBUILT, ignore_errors=True)
+            build_engine(PREBUILT)
         else:  # Outside the checkout, whose own shim may be for another platform.
-            build_shim(Path(self._scratch.name), tag)
-            build_data["force_include"][self._scratch.name] = places["BUNDLE"].relative_to(ROOT).as_posix()
+            shim, engine = Path(self._scratch.name, "shim"), Path(self._scratch.name, "engine")
+            build_shim(shim, tag)
+            build_engine(engine)
+            for built, place in (shim, places["BUNDLE"]), (engine, PREBUILT):
+                build_data["force_include"][str(built)] = place.relative_to(ROOT).as_posix()
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,8 @@ from pathlib import Path
 import pytest
 import soundfile
 from hypothesis import settings
+
+import unet_fx
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -50,3 +53,15 @@ def noisy():
 @pytest.fixture(scope="session")
 def clean():
     return _example("clean.flac")
+
+
+@pytest.fixture
+def install(tmp_path):
+    """A copy of the package with no compiled engine, in which nothing can be cached, even by root."""
+    package = tmp_path / "site" / "unet_fx"
+    ignore = shutil.ignore_patterns("__pycache__", "prebuilt")
+    shutil.copytree(Path(unet_fx.__file__).parent, package, ignore=ignore)
+    (package / "engine" / "__pycache__").touch()
+    for name in "presets", "examples":
+        shutil.copytree(EXAMPLES.with_name(name), package / name)
+    return package

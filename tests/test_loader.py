@@ -2,18 +2,18 @@
 
 import ctypes
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
+import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from signals import RATE, noise
 
 import unet_fx
-from unet_fx.engine import loader
+from unet_fx.engine import cache, loader, portable
 from unet_fx.engine.layout import aligned_zeros
+from unet_fx.engine.machine import machine_code
 from unet_fx.models.lookup import packed_model
 
 PROGRAM = """
@@ -23,33 +23,57 @@ print(unet_fx.__file__, *{"numba", "scipy", "pedalboard", "PyQt6", "onnxruntime"
 """
 
 
-@pytest.fixture
-def install(tmp_path):
-    """A copy of the package in which nothing can be cached, even by root."""
-    package = tmp_path / "site" / "unet_fx"
-    shutil.copytree(Path(unet_fx.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "engine" / "__pycache__").touch()
-    return package
+def use(install, tmp_path, **variables):
+    """What a program that denoises says on standard error."""
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""} | variables
+    command = [sys.executable, "-c", PROGRAM]
+    done = subprocess.run(command, cwd=install.parent, env=environment, capture_output=True, text=True)
+    assert done.stdout == f"{install / '__init__.py'}\n", done.stderr
+    return done.stderr
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cache folder is moved by XDG_CACHE_HOME")
-def test_a_read_only_install_compiles_once_says_so_and_then_needs_no_numba(install, tmp_path):
-    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
-    environment |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_DISABLE_JIT": "1"}  # Neither may reach the cached code.
-    first, second = (
-        subprocess.run(
-            [sys.executable, "-c", PROGRAM],
-            cwd=install.parent,
-            env=environment,
-            capture_output=True,
-            text=True,
-            check=True,
-        )
-        for _ in range(2)
-    )
-    assert first.stderr.startswith("Compiling")
-    assert first.stderr.count("\n") == 1
-    assert (second.stdout, second.stderr) == (f"{install / '__init__.py'}\n", "")
+def test_an_edited_engine_compiles_once_says_so_and_then_needs_no_numba(install, tmp_path):
+    portable.save_portable_code(install / "engine" / "prebuilt")
+    with (install / "engine" / "level.py").open("a") as source:
+        source.write("\n")
+    # Neither switch may reach the cached code.
+    said = use(install, tmp_path, NUMBA_BOUNDSCHECK="1", NUMBA_DISABLE_JIT="1")
+    assert (said.split()[0], said.count("\n")) == ("Compiling", 1)
+    assert use(install, tmp_path) == ""
+    assert use(install, tmp_path, NUMBA_CPU_NAME="generic") == ""
+
+
+def test_a_built_package_never_needs_numba_even_with_nowhere_to_cache(install, tmp_path):
+    portable.save_portable_code(install / "engine" / "prebuilt")
+    said = use(install, tmp_path, NUMBA_CACHE_DIR=__file__)
+    assert (said.count("\n"), "NUMBA_CACHE_DIR" in said) == (1, True)
+
+
+@pytest.mark.parametrize(("built_with", "is_used"), [(-1, True), (0, True), (1, False)])
+def test_bitcode_is_used_unless_a_later_llvm_wrote_it(built_with, is_used, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(cache, "PREBUILT_FOLDER", tmp_path / "prebuilt")
+    monkeypatch.setattr(portable, "_compile", lambda: b"new")
+    cache.write_in(cache.PREBUILT_FOLDER, portable._entry_name(portable.LLVM_VERSION + built_with), b"built")
+    assert portable.portable_code() == (b"built" if is_used else b"new")
+
+
+@pytest.mark.parametrize(
+    ("triple", "first_bytes"),
+    [
+        ("aarch64-unknown-linux-gnu", b"\x7fELF"),
+        ("arm64-apple-darwin", b"\xcf\xfa\xed\xfe"),
+        ("x86_64-pc-windows-msvc-elf", b"\x7fELF"),
+    ],
+)
+def test_the_bitcode_compiles_for_the_other_wheels_platforms(triple, first_bytes):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    machine = llvm.Target.from_triple(triple).create_target_machine(opt=1, jit=True)
+    object_code = machine_code(portable.portable_code(), machine)
+    assert object_code.startswith(first_bytes)
+    assert b"unet_fx_run" in object_code
 
 
 def test_the_cache_is_keyed_on_every_source_that_is_compiled_in(install, monkeypatch):
@@ -57,34 +81,27 @@ def test_the_cache_is_keyed_on_every_source_that_is_compiled_in(install, monkeyp
         "import sys, unet_fx.engine.compiler; print(*(m for m in sys.modules if m.startswith('unet_fx.')))"
     )
     modules = set(subprocess.check_output([sys.executable, "-c", listing], text=True).split())
-    monkeypatch.setattr(loader, "ENGINE_FOLDER", install / "engine")
-    names = [loader._cache_name("this"), loader._cache_name("another processor")]
+    monkeypatch.setattr(cache, "ENGINE_FOLDER", install / "engine")
+    monkeypatch.setattr(cache, "_sources_digest", cache._sources_digest.__wrapped__)
+    names = [cache.entry_name("engine", "this"), cache.entry_name("engine", "another processor")]
     for module in modules - {"unet_fx.engine", "unet_fx.errors"}:
         with (install.parent / f"{module.replace('.', '/')}.py").open("a") as source:
             source.write("\n")
-        names.append(loader._cache_name("this"))
+        names.append(cache.entry_name("engine", "this"))
     assert len(set(names)) == len(names) > 12
 
 
 def test_a_cache_file_that_is_cut_short_is_not_run(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    loader._write_cache("engine", b"machine code")
-    assert loader._read_cache("engine") == b"machine code"
+    cache.write("engine", b"machine code")
+    assert cache.read("engine") == b"machine code"
     (path,) = tmp_path.rglob("engine")
     path.write_bytes(path.read_bytes()[:-1])
-    assert loader._read_cache("engine") is None
-
-
-def test_with_nowhere_to_cache_the_fix_is_named(monkeypatch, caplog):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", __file__)
-    loader._write_cache("engine", b"machine code")
-    assert "NUMBA_CACHE_DIR" in caplog.text
+    assert cache.read("engine") is None
 
 
 def test_the_machine_code_can_call_neither_an_allocator_nor_python():
-    loader.load_engine()
-    name = loader._cache_name(*loader.processor())
-    object_code = loader._read_cache(name)
+    object_code = loader._object_code()
     assert b"unet_fx_run" in object_code
     for symbol in (b"alloc", b"NRT_", b"PyErr", b"numba_gil"):
         assert symbol not in object_code

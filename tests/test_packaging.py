@@ -40,6 +40,7 @@ def used_checkout(request, tmp_path):
         "examples/stray.denoised.flac",
         "gui/__pycache__/stray",
         "unet_fx/plugin/a.vst3/stray",
+        "unet_fx/engine/prebuilt/stray",
         "stray",
     ):
         (tmp_path / name).parent.mkdir(exist_ok=True)

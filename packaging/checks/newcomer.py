@@ -37,10 +37,10 @@ def check_command(home: Path, program: Path, package: Path) -> None:
     (home / "clips").mkdir()
     for name in "noisy.flac", "clips/a.flac", "clips/b.flac":
         (home / name).write_bytes(example)
-    assert "Compiling" in run(home, program, "denoise", "noisy.flac")
+    assert "Compiling" not in run(home, program, "denoise", "noisy.flac"), "the package lacks its bitcode"
     denoised = (home / "noisy.denoised.flac").read_bytes()
     assert denoised != example
-    assert "Compiling" not in run(home, program, "denoise", "clips", "--jobs", "2")
+    run(home, program, "denoise", "clips", "--jobs", "2")
     assert [path.read_bytes() for path in (home / "clips.denoised").glob("*.flac")] == [denoised] * 2
     run(home, program, "denoise", "noisy.flac", "-o", "podcast.mp3", "--preset", "podcast")
     for model in (package / "models" / "weights").glob("*.onnx"):

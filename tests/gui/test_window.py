@@ -170,10 +170,11 @@ def test_with_no_display_the_command_says_so(monkeypatch):
     assert "no display" in done.stderr
 
 
-def test_ending_does_not_wait_for_the_first_compilation(clip, tmp_path):
+def test_ending_does_not_wait_for_a_compilation(clip, install, tmp_path):
     command = [sys.executable, "-m", "unet_fx", "gui", str(clip)]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
+    options = {"cwd": install.parent, "env": environment, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **options) as process:
         try:
             wait_until(lambda: recent_files() == [clip])
             assert any("Compiling" in line for line in process.stderr)

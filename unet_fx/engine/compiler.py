@@ -1,4 +1,7 @@
-"""Compiles the entry points with Numba into one object file, which needs only libc to run."""
+"""Compiles the entry points with Numba into one module of LLVM bitcode, which needs only libc to run.
+
+`portable` runs this, and has Numba leave the optimising to us, for a generic processor.
+"""
 
 import sys
 
@@ -37,13 +40,14 @@ def compile_engine() -> bytes:
         if not (function.is_declaration or function.name.startswith(SYMBOL_PREFIX)):
             function.linkage = "internal"
     # With nothing else exported, LLVM sees that no kernel raises, and drops the calls into CPython.
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
-    passes.getModulePassManager().run(module, passes)
+    for level in (3, 2):  # It drops them only in the second round.
+        passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=level))
+        passes.getModulePassManager().run(module, passes)
     for function in module.functions:
         if function.is_declaration and function.name.startswith(("numba_", "NRT_", "Py")):
             raise RuntimeError(f"a kernel needs {function.name}, which is not there without Numba")
-    object_code: bytes = machine.emit_object(module)
-    return object_code
+    bitcode: bytes = module.as_bitcode()
+    return bitcode
 
 
 if __name__ == "__main__":
