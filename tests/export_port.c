@@ -99,7 +99,7 @@ static void pour(const float *bins, float mean, float *weight, float *to_bins, f
     *to_mean += share * (mean - *to_mean), *to_weight += *weight, *weight = 0;
 }
 
-static void extract_features(munet_slot *slot) {
+static void extract_features(munet_channel *channel, munet_slot *slot) {
     float *spectrum = AT(float, SPECTRUM), *compressed = AT(float, FEATURES_SCRATCH), mean = 0;
     EACH(k, MUNET_BINS) {
         float size = sqrtf(spectrum[2 * k] * spectrum[2 * k] + spectrum[2 * k + 1] * spectrum[2 * k + 1] + 1e-24f);
@@ -109,7 +109,7 @@ static void extract_features(munet_slot *slot) {
     const float decay = expf(-MUNET_WINDOW / 6.0f / MUNET_SAMPLE_RATE);
     if (mean > 3.5f * slot->level_mean) {
         if (!slot->earlier_weight || slot->level_weight >= 8) slot->earlier_weight = 0, POUR(level, earlier);
-        slot->level_weight = 0;
+        slot->level_weight = channel->pause_seconds = 0;
         memset(slot->state, 0, sizeof slot->state);
     } else if (mean < 1.5f * slot->earlier_mean) POUR(earlier, level);
     slot->silent_turns = 0;
@@ -119,6 +119,17 @@ static void extract_features(munet_slot *slot) {
     EACH(k, MUNET_BINS) {
         slot->level_bins[k] += (compressed[k] - slot->level_bins[k]) / slot->level_weight;
         AT(uint8_t, FEATURES)[k] = fminf(127.5f * compressed[k] / (slot->level_bins[k] + slot->level_mean) + 0.5f, 255);
+    }
+}
+
+static void follow_pause(const munet_channel *channel, munet_slot *slot) {
+    if (channel->pause_seconds >= 3) {
+        if (!slot->held_turns) memcpy(slot->held_state, slot->state, sizeof slot->state);
+        else if (slot->held_turns % 32 == 0) memcpy(slot->state, slot->held_state, sizeof slot->state);
+        slot->held_turns++;
+    } else if (slot->held_turns) {
+        EACH(n, 2 * MUNET_HIDDEN) slot->state[n] >>= 1;
+        slot->level_weight = fminf(slot->level_weight, 25), slot->held_turns = 0;
     }
 }
 
@@ -151,7 +162,7 @@ static void run_frame(munet_channel *channel, const float *in, float *out) {
         EACH(n, MUNET_WINDOW) sum += AT(float, WINDOWED)[n] * twiddle(k * n, part);
         AT(float, SPECTRUM)[2 * k + part] = sum;
     }
-    if (!is_silent) extract_features(slot), run_network(slot->state), apply_gain();
+    if (!is_silent) extract_features(channel, slot), follow_pause(channel, slot), run_network(slot->state), apply_gain();
     else if (++slot->silent_turns == 188) slot->level_weight = slot->level_mean = slot->earlier_weight = 0;
     for (int n = held - MUNET_HOP; n < MUNET_WINDOW; n++) {
         double sum = 0;
@@ -160,11 +171,15 @@ static void run_frame(munet_channel *channel, const float *in, float *out) {
         AT(float, ENHANCED)[n] = sum / MUNET_WINDOW * munet_synthesis_window[n - (held - MUNET_HOP)];
     }
     const float dry_share = powf(10, -30.0f / 20);
+    float kept = 0, removed = 0;
     EACH(n, MUNET_HOP) {
         float wet = channel->overlap[n] + AT(float, ENHANCED)[held - MUNET_HOP + n];
-        out[n] = dry_share * channel->history[held - MUNET_HOP + n] + (1 - dry_share) * wet;
+        float dry = channel->history[held - MUNET_HOP + n];
+        out[n] = dry_share * dry + (1 - dry_share) * wet;
+        kept += wet * wet, removed += (dry - wet) * (dry - wet);
         channel->overlap[n] = AT(float, ENHANCED)[held + n];
     }
+    if (!is_silent) channel->pause_seconds = kept > removed / 10 ? 0 : channel->pause_seconds + (float)MUNET_HOP / MUNET_SAMPLE_RATE;
     memmove(channel->history, channel->history + MUNET_HOP, (held - MUNET_HOP) * sizeof(float));
     memcpy(channel->history + held - MUNET_HOP, in, MUNET_HOP * sizeof(float));
 }

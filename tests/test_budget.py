@@ -123,7 +123,7 @@ def test_verdicts_turn_at_the_limits():
     ("workload", "target", "changes"),
     [
         ({"latency_ms": 4}, {"clock_mhz": 300, "memory_kb": 128}, {"latency_ms": 8}),
-        ({"latency_ms": 4}, {"memory_kb": 70}, {"latency_ms": 16}),
+        ({"latency_ms": 4}, {"memory_kb": 72}, {"latency_ms": 16}),
         ({"model": "munet-large", "latency_ms": 8}, {"memory_kb": 128}, {"model": "munet"}),
         ({"number_format": "float32"}, {"memory_kb": 128}, {"number_format": "int8x16"}),
         ({"sample_rate": 48_000}, {"memory_kb": 70}, {"sample_rate": 16_000}),
@@ -159,7 +159,7 @@ def test_latencies_show_the_deadline_and_what_spills():
     assert rows["Hop, ms"] == ["16.00", "8.00", "4.00", "2.00"]
     assert rows["Compute, ms"] == ["5.60"] * 4
     assert rows["Verdict"] == ["Fits", "Fits", "Does not fit", "Does not fit"]
-    assert rows["Over own memory"] == ["none", "1.2 KB", "9.8 KB", "27.8 KB"]
+    assert rows["Over own memory"] == ["none", "2.2 KB", "11.8 KB", "31.8 KB"]
 
 
 def test_a_report_spells_out_its_target():

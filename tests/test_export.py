@@ -97,13 +97,14 @@ def test_a_port_from_the_header_meets_the_vectors(tmp_path, model, latency_ms, r
 
 @needs_cc
 @pytest.mark.parametrize("latency_ms", [32, 16])
-def test_the_port_follows_the_engine_through_silence_and_a_bang(tmp_path, noisy, latency_ms):
+def test_the_port_follows_the_engine_through_silence_a_bang_and_a_pause(tmp_path, noisy, clean, latency_ms):
     workload = Workload(latency_ms=latency_ms)
     export(workload, tmp_path)
     output_of(tmp_path, PORT, "-O2")
     speech, bang = noisy[2 * RATE :][:8192], np.random.default_rng(0).normal(0, 1, 512)
-    faint = speech / 300
-    parts = faint, bang, faint, np.zeros(2048), faint, speech, np.zeros(200 * 256), faint
+    faint, fan = speech / 300, (noisy - clean)[: 300 * 256] / 300
+    first_word = noisy[RATE // 3 :][: len(speech)] / 300
+    parts = faint, bang, faint, np.zeros(2048), faint, speech, np.zeros(200 * 256), faint, fan, first_word
     audio = np.concatenate(parts).astype(np.float32)
     done = subprocess.run([tmp_path / "program", "-"], input=audio.tobytes(), capture_output=True, check=True)
     early = workload.hop - 1

@@ -71,7 +71,7 @@ def test_a_typed_rate_lasts_until_the_recordings_format_changes(qtbot, panel):
 def test_the_nearest_setting_is_named_and_can_be_taken(qtbot, panel, editor):
     editor.set_settings(latency_ms=4)
     panel.what_ifs.fields["number_format"].setCurrentText("float32")
-    for name, text in (("memory_kb", "70"), ("sram_kb", "0")):
+    for name, text in (("memory_kb", "72"), ("sram_kb", "0")):
         type_into(qtbot, panel.what_ifs.fields[name], text)
     assert panel.summary.headline.text() == "Does not fit the clock or the memory"
     assert "fits is munet at 16 ms, 16 kHz, mono, int8 (" in panel.summary.detail.text()

@@ -1,6 +1,7 @@
 """What a port keeps for good: its constants and its state. The exported header declares these very arrays."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from unet_fx.budget.arena import aligned
 from unet_fx.budget.frame import Tensor, gru_state
@@ -38,7 +39,13 @@ def slot_state(workload: Workload) -> list[Tensor]:
         for level in ("level", "earlier")
         for name, shape in (("bins", (BINS,)), ("mean", ()), ("weight", ()))
     ]
-    return [gru_state(workload.network, workload.numbers), *levels, Tensor("silent_turns", "int32", ())]
+    return [*_gru_slot(workload), *levels, Tensor("silent_turns", "int32", ())]
+
+
+def _gru_slot(workload: Workload) -> list[Tensor]:
+    """With the copy that a long pause goes back to."""
+    state = gru_state(workload.network, workload.numbers)
+    return [state, replace(state, name="held_state"), Tensor("held_turns", "int32", ())]
 
 
 def channel_state(workload: Workload) -> list[Tensor]:
@@ -69,7 +76,13 @@ def constant_parts(workload: Workload) -> dict[str, int]:
 
 
 def state_parts(workload: Workload) -> dict[str, int]:
-    gru, *levels = (each.size_bytes * workload.state_slots for each in slot_state(workload))
-    buffers = sum(each.size_bytes for each in channel_state(workload))
-    parts = {"GRU slots": gru, "Level slots": sum(levels), "Input and overlap buffers": buffers}
+    slot, gru, buffers = (
+        sum(each.size_bytes for each in arrays(workload)) for arrays in (slot_state, _gru_slot, channel_state)
+    )
+    slots = workload.state_slots
+    parts = {
+        "GRU slots": slots * gru,
+        "Level slots": slots * (slot - gru),
+        "Input and overlap buffers": buffers,
+    }
     return {name: workload.channels * size for name, size in parts.items()}

@@ -20,7 +20,7 @@ from unet_fx.engine.layout import (
 )
 from unet_fx.engine.level import LEVEL_SECONDS, skip_silent_frame
 from unet_fx.engine.linking import link_gains
-from unet_fx.engine.pause import hold_state_in_pause
+from unet_fx.engine.pause import follow_pause
 from unet_fx.engine.stft import analyse, plan_transform, synthesise
 from unet_fx.engine.vectors import I32, Pointer, Record, Value, Variable, constant, jit, kernel, spans, steps
 
@@ -113,7 +113,7 @@ def _estimate_gains(model: Any, stream: Any, channel: Any) -> None:
     else:
         if extract_features(stream, channel.spectrum, slot):
             forget_powers(channel)
-        hold_state_in_pause(slot, channel.pause_seconds)
+        follow_pause(slot, channel.pause_seconds)
         infer(model, stream.tensors, slot.gru_state)
         shape_gains(stream, channel.gain)
 
