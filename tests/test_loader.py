@@ -36,10 +36,11 @@ def use(install, tmp_path, **variables):
 def test_an_edited_engine_compiles_once_says_so_and_then_needs_no_numba(install, tmp_path):
     portable.save_portable_code(install / "engine" / "prebuilt")
     with (install / "engine" / "level.py").open("a") as source:
-        source.write("\n")
+        source.write(f"open({str(tmp_path / 'compiled')!r}, 'w').close()\n")
     # Neither switch may reach the cached code.
     said = use(install, tmp_path, NUMBA_BOUNDSCHECK="1", NUMBA_DISABLE_JIT="1")
     assert (said.split()[0], said.count("\n")) == ("Compiling", 1)
+    assert (tmp_path / "compiled").exists()  # From this copy, and not the installed one.
     assert use(install, tmp_path) == ""
     assert use(install, tmp_path, NUMBA_CPU_NAME="generic") == ""
 

@@ -1,5 +1,6 @@
 """μNet's layers and number formats, as data. The quantiser and the engine read this description."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 BINS = 257  # The network sees about 0 to 8 kHz at any sample rate.
 MASK_BINS = 256
 COMPRESSION = 0.3  # Features are magnitudes raised to this power.
+LEVEL_SECONDS = 3.0  # The memory of the running level that they are divided by.
+MASK_RANGE = 1e-4, 1.1  # Of the corrected mask's magnitude.
 
 FEATURE_ROWS, FEATURE_CHANNELS, LOW_BANDS = 43, 8, 2
 GRU_BANDS = 2  # One GRU serves the lower and the upper half of the spectrum.
@@ -91,6 +94,14 @@ class Network:
     @property
     def slice_span(self) -> int:
         return SLICE_SPAN * self.hidden // 64
+
+    @property
+    def parameters(self) -> int:
+        return sum(math.prod(layer.weight_shape) + layer.outputs for layer in self.layers)
+
+    @property
+    def macs_per_frame(self) -> int:
+        return sum(layer.macs for layer in self.layers)
 
     @cached_property
     def layers(self) -> tuple[Layer, ...]:

@@ -1,6 +1,5 @@
 """A workload on a target: what it needs, whether it fits, and what would."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -32,11 +31,11 @@ class Budget:
 
     @property
     def parameters(self) -> int:
-        return sum(math.prod(layer.weight_shape) + layer.outputs for layer in self.workload.network.layers)
+        return self.workload.network.parameters
 
     @property
     def macs_per_frame(self) -> int:
-        return sum(layer.macs for layer in self.workload.network.layers)
+        return self.workload.network.macs_per_frame
 
     @property
     def mmacs_per_second(self) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 from unet_fx.engine.complexes import Complex
 from unet_fx.engine.controls import forget_powers
 from unet_fx.engine.features import POWER_FLOOR, extract_features
-from unet_fx.engine.gains import LEAST_GAIN, MASK_RANGE, extend_to_upper_band
+from unet_fx.engine.gains import LEAST_GAIN, extend_to_upper_band
 from unet_fx.engine.layout import (
     LANES,
     NETWORK_WINDOW,
@@ -37,6 +37,7 @@ from unet_fx.engine.vectors import (
     kernel,
     steps,
 )
+from unet_fx.network import MASK_RANGE
 
 # Within these, whatever the network gives, no later sum of squares overflows.
 MAX_RESULT, MAX_GAIN = 1e15, 1e4

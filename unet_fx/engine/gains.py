@@ -6,9 +6,8 @@ from unet_fx.engine.complexes import Complex, fill_with_real
 from unet_fx.engine.layout import LANES, WIDE_LANES
 from unet_fx.engine.powers import raise_to_power
 from unet_fx.engine.vectors import F32, Record, Value, jit, kernel, steps
-from unet_fx.network import BINS, LINEAR, MASK_BINS, UNIT_FRACTION_BITS
+from unet_fx.network import BINS, LINEAR, MASK_BINS, MASK_RANGE, UNIT_FRACTION_BITS
 
-MASK_RANGE = 1e-4, 1.1
 LEAST_GAIN = 1e-9  # Keeps products clear of denormals.
 UPPER_BAND_GUIDE = 192, 250  # The bins whose mean gain serves all those above the network's.
 

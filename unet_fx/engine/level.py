@@ -4,8 +4,8 @@ from typing import Any
 
 from unet_fx.engine.layout import PADDED_BINS, WINDOW_SECONDS
 from unet_fx.engine.vectors import jit
+from unet_fx.network import LEVEL_SECONDS
 
-LEVEL_SECONDS = 3.0
 LONG_SILENCE_TURNS = round(LEVEL_SECONDS / (WINDOW_SECONDS / 2))
 # A frame this far above the level ends a near-silence, after which all noise would pass for speech.
 RESTART_RATIO = 3.5

@@ -15,6 +15,7 @@ import llvmlite.binding as llvm
 
 from unet_fx.engine import cache
 from unet_fx.errors import UnetFxError
+from unet_fx.places import import_path
 
 LLVM_VERSION: int = llvm.llvm_version_info[0]
 # Numba would optimise each function again with each of its callers, and for this processor.
@@ -51,14 +52,11 @@ def _entry_name(llvm_version: int) -> str:
 def _compile() -> bytes:
     """In a process of its own, where the user's switches for Numba cannot reach the code."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
-    environment["PYTHONPATH"] = os.pathsep.join(
-        map(os.path.abspath, [str(cache.ENGINE_FOLDER.parents[1]), *sys.path])
-    )
     pipe = subprocess.PIPE
     with subprocess.Popen(
         [sys.executable, "-P", "-m", f"{__package__}.compiler"],
         cwd=cache.ENGINE_FOLDER,
-        env=environment | NUMBA_VARIABLES,
+        env=environment | NUMBA_VARIABLES | {"PYTHONPATH": import_path()},
         stdin=subprocess.DEVNULL,
         stdout=pipe,
         stderr=pipe,

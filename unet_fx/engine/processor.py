@@ -18,11 +18,12 @@ from unet_fx.engine.layout import (
     MIN_RATE_HZ,
     STREAM,
 )
-from unet_fx.engine.level import LEVEL_SECONDS, skip_silent_frame
+from unet_fx.engine.level import skip_silent_frame
 from unet_fx.engine.linking import link_gains
 from unet_fx.engine.pause import follow_pause
 from unet_fx.engine.stft import analyse, plan_transform, synthesise
 from unet_fx.engine.vectors import I32, Pointer, Record, Value, Variable, constant, jit, kernel, spans, steps
+from unet_fx.network import LEVEL_SECONDS
 
 CHANNEL_BYTES = CHANNEL.itemsize
 SHARED_BYTES = STREAM.itemsize - MAX_CHANNELS * CHANNEL_BYTES

@@ -1,7 +1,5 @@
 """The int8 μNet, which runs wholly inside the engine."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,12 +13,11 @@ from unet_fx.models.storage import parse_model
 class Int8Model:
     def __init__(self, contents: bytes) -> None:
         model = parse_model(contents)
-        layers = model.network.layers
         self.packed = pack(model.network, model.weights, model.latency_ms)
         self.info = ModelInfo(
             description="An int8 μNet",
-            parameters=sum(math.prod(layer.weight_shape) + layer.outputs for layer in layers),
-            macs_per_frame=sum(layer.macs for layer in layers),
+            parameters=model.network.parameters,
+            macs_per_frame=model.network.macs_per_frame,
             latencies_ms=(model.latency_ms,),
             is_int8=True,
         )

@@ -15,6 +15,7 @@ from typing import IO, cast
 import platformdirs
 
 from unet_fx.errors import ModelError
+from unet_fx.places import import_path
 
 MODELS_FOLDER = Path(__file__).parent
 MAX_CPU_SECONDS = 20  # So that a busy machine does not fail a good model.
@@ -65,14 +66,13 @@ def stop_trials() -> None:
 
 
 def _start(kind: str) -> "subprocess.Popen[bytes]":
-    import_folders = os.pathsep.join([str(MODELS_FOLDER.parents[1]), *filter(None, sys.path)])
     try:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__name__}_child", kind],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": import_folders, "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | {"PYTHONPATH": import_path(), "OPENBLAS_NUM_THREADS": "1"},
         )
     except OSError as error:
         raise ModelError(f"no process could be started to try it out: {error.strerror}") from error

@@ -12,13 +12,12 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import IO, cast
 
-import unet_fx
 from unet_fx.engine.loader import load_engine
 from unet_fx.files.batch.results import Outcome, failed
 from unet_fx.files.batch.task import Recipe, Task
+from unet_fx.places import import_path
 
 Advance = Callable[[Task, int, int | None], object]  # With the frames done, and the total.
 
@@ -93,13 +92,12 @@ class WorkerPool:
 class _Worker:
     def __init__(self) -> None:
         # The caller's packages, but never the modules that happen to lie among the recordings.
-        import_folders = [*filter(None, sys.path), str(Path(unet_fx.__file__).parents[1])]
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=_TUNING | os.environ | {"PYTHONPATH": os.pathsep.join(import_folders)},
+            env=_TUNING | os.environ | {"PYTHONPATH": import_path()},
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = cast(IO[bytes], self._process.stdout)

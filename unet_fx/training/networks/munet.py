@@ -14,10 +14,12 @@ from unet_fx.network import (
     FEATURE_CHANNELS,
     FEATURE_ROWS,
     GRU_BANDS,
+    LEVEL_SECONDS,
     LOW_BANDS,
     MASK_BAND_BINS,
     MASK_BANDS,
     MASK_BINS,
+    MASK_RANGE,
     Layer,
     Network,
 )
@@ -25,7 +27,6 @@ from unet_fx.training.networks.base import GainNetwork, State
 from unet_fx.training.networks.temporal import Recurrence, Temporal
 from unet_fx.training.spectra import BASE_HOP, RATE_HZ
 
-LEVEL_SECONDS, MASK_RANGE = 3.0, (1e-4, 1.1)
 LEVEL_DECAY = math.exp(-BASE_HOP / RATE_HZ / LEVEL_SECONDS)
 
 
