@@ -16,7 +16,7 @@ import soundfile
 from benchmarks import measure_command, targets
 from benchmarks.audio import RATE_HZ, Audio, Material
 from benchmarks.report import print_table
-from unet_fx.engine.portable import save_portable_code
+from unet_fx.engine.portable import portable_code, save_in
 
 COMMAND = Path(sys.executable).with_name("unet-fx")
 SHORT_FILE_S, SHORT_FILE_BOUND_S = 10, 1.0
@@ -39,7 +39,7 @@ def measure(arguments: list[str], program: Path = COMMAND, **environment: str) -
 def new_install() -> Iterator[dict[str, str]]:
     """Variables under which the engine is as a package's build leaves it, even in an edited checkout."""
     with tempfile.TemporaryDirectory() as cache:
-        save_portable_code(Path(cache, "unet-fx"))
+        save_in(Path(cache, "unet-fx"), portable_code())
         yield {"NUMBA_CACHE_DIR": cache}
 
 

@@ -39,10 +39,7 @@ def build_shim(bundle: Path, tag: str) -> None:
 
 
 def build_engine(folder: Path) -> None:
-    with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "NUMBA_CACHE_DIR": cache}
-        command = [sys.executable, "-m", "unet_fx.engine.portable", folder]
-        subprocess.run(command, cwd=ROOT, env=environment, check=True)
+    subprocess.run([sys.executable, "-B", "-m", "unet_fx.engine.portable", folder], cwd=ROOT, check=True)
 
 
 class CompilingHook(BuildHookInterface):

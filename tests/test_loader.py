@@ -34,7 +34,7 @@ def use(install, tmp_path, **variables):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cache folder is moved by XDG_CACHE_HOME")
 def test_an_edited_engine_compiles_once_says_so_and_then_needs_no_numba(install, tmp_path):
-    portable.save_portable_code(install / "engine" / "prebuilt")
+    portable.save_in(install / "engine" / "prebuilt", portable.portable_code())
     with (install / "engine" / "level.py").open("a") as source:
         source.write(f"open({str(tmp_path / 'compiled')!r}, 'w').close()\n")
     # Neither switch may reach the cached code.
@@ -46,7 +46,7 @@ def test_an_edited_engine_compiles_once_says_so_and_then_needs_no_numba(install,
 
 
 def test_a_built_package_never_needs_numba_even_with_nowhere_to_cache(install, tmp_path):
-    portable.save_portable_code(install / "engine" / "prebuilt")
+    portable.save_in(install / "engine" / "prebuilt", portable.portable_code())
     said = use(install, tmp_path, NUMBA_CACHE_DIR=__file__)
     assert (said.count("\n"), "NUMBA_CACHE_DIR" in said) == (1, True)
 
@@ -55,7 +55,7 @@ def test_a_built_package_never_needs_numba_even_with_nowhere_to_cache(install, t
 def test_bitcode_is_used_unless_a_later_llvm_wrote_it(built_with, is_used, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(cache, "PREBUILT_FOLDER", tmp_path / "prebuilt")
-    monkeypatch.setattr(portable, "_compile", lambda: b"new")
+    monkeypatch.setattr(portable, "_compile_in_child", lambda: b"new")
     cache.write_in(cache.PREBUILT_FOLDER, portable._entry_name(portable.LLVM_VERSION + built_with), b"built")
     assert portable.portable_code() == (b"built" if is_used else b"new")
 

@@ -3,8 +3,6 @@
 `portable` runs this, and has Numba leave the optimising to us, for a generic processor.
 """
 
-import sys
-
 import llvmlite.binding as llvm
 from numba import cfunc, from_dtype, types
 
@@ -48,7 +46,3 @@ def compile_engine() -> bytes:
             raise RuntimeError(f"a kernel needs {function.name}, which is not there without Numba")
     bitcode: bytes = module.as_bitcode()
     return bitcode
-
-
-if __name__ == "__main__":
-    sys.stdout.buffer.write(compile_engine())

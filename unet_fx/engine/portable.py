@@ -31,13 +31,13 @@ def portable_code() -> bytes:
             return bitcode
     if not _abandoned.is_set():
         _log.warning("Compiling the denoiser. This happens once, and takes some seconds.")
-    bitcode = _compile()
+    bitcode = _compile_in_child()
     cache.write(_entry_name(LLVM_VERSION), bitcode)
     return bitcode
 
 
-def save_portable_code(folder: Path) -> None:
-    cache.write_in(folder, _entry_name(LLVM_VERSION), portable_code())
+def save_in(folder: Path, bitcode: bytes) -> None:
+    cache.write_in(folder, _entry_name(LLVM_VERSION), bitcode)
 
 
 def abandon_compiling() -> None:
@@ -49,14 +49,12 @@ def _entry_name(llvm_version: int) -> str:
     return cache.entry_name(f"llvm{llvm_version}")
 
 
-def _compile() -> bytes:
-    """In a process of its own, where the user's switches for Numba cannot reach the code."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+def _compile_in_child() -> bytes:
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", f"{__package__}.compiler"],
+        [sys.executable, "-P", "-m", __name__],
         cwd=cache.ENGINE_FOLDER,
-        env=environment | NUMBA_VARIABLES | {"PYTHONPATH": import_path()},
+        env=os.environ | {"PYTHONPATH": import_path()},
         stdin=subprocess.DEVNULL,
         stdout=pipe,
         stderr=pipe,
@@ -77,5 +75,18 @@ def _output_of(compiler: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
     raise UnetFxError("the denoiser was not compiled, because the program is ending")
 
 
+def _compile_here() -> bytes:
+    """Numba reads its switches as it is imported, and the user's must not reach the code."""
+    for name in [name for name in os.environ if name.startswith("NUMBA_")]:
+        del os.environ[name]
+    os.environ.update(NUMBA_VARIABLES)
+    from unet_fx.engine.compiler import compile_engine
+
+    return compile_engine()
+
+
 if __name__ == "__main__":
-    save_portable_code(Path(sys.argv[1]))
+    if sys.argv[1:]:
+        save_in(Path(sys.argv[1]), _compile_here())
+    else:
+        sys.stdout.buffer.write(_compile_here())
