@@ -12,6 +12,7 @@ from media_files import PNG, RATE, decoded, speech, write_media
 from mutagen.flac import FLAC, Picture
 from mutagen.id3 import ID3
 from mutagen.ogg import OggPage
+from test_files_matroska import element, tag
 
 from unet_fx import FileError, UnetFxWarning, denoise_file
 from unet_fx.files.seekable import SeekableAudio
@@ -40,7 +41,7 @@ def pages_of(path):
     return pages
 
 
-@pytest.mark.parametrize("frames", [1, 100, 2_304, 2_500])
+@pytest.mark.parametrize("frames", [1, 100, 256, 2_304, 2_500])
 def test_vorbis_that_fits_one_page_keeps_its_length_in_matroska(tmp_path, frames):
     soundfile.write(tmp_path / "in.ogg", speech(frames, rate=8_000), 8_000)
     output = denoise_file(tmp_path / "in.ogg", tmp_path / "out.webm", nal_db=0).destination
@@ -109,8 +110,8 @@ def test_a_comment_with_an_impossible_time_stays_text(tmp_path, hours):
     flac = FLAC(small(tmp_path / "in.flac", "flac"))
     flac["chapter001"] = f"{hours}:00:00"
     flac.save()
-    tag = ID3(denoise_file(flac.filename, tmp_path / "out.mp3").destination)
-    assert tag["TXXX:chapter001"] == f"{hours}:00:00"
+    tags = ID3(denoise_file(flac.filename, tmp_path / "out.mp3").destination)
+    assert tags["TXXX:chapter001"] == f"{hours}:00:00"
 
 
 def test_a_chapter_at_an_impossible_time_keeps_its_title(tmp_path):
@@ -150,3 +151,22 @@ def test_joined_mp4_files_are_refused_since_only_the_first_could_be_read(tmp_pat
     source.write_bytes(source.read_bytes() * 2)
     with pytest.raises(FileError, match="joined end to end"):
         denoise_file(source)
+
+
+def test_a_matroska_tag_that_has_swallowed_audio_is_not_copied(tmp_path):
+    source = small(tmp_path / "in.mka", "flac", options={"live": "1"})
+    head, mark, audio = source.read_bytes().partition(bytes.fromhex("1f43b675"))
+    tags = element("1254c367", tag(50, b"ARTIST", b"One"), element("7373", mark + audio))
+    source.write_bytes(head + tags + mark + audio)
+    with pytest.warns(UnetFxWarning, match="not kept in Matroska: damaged tags$"):
+        output = denoise_file(source).destination.read_bytes()
+    assert (audio in output, tag(50, b"ARTIST", b"One") in output) == (False, True)
+
+
+def test_a_track_of_an_ogg_chain_is_judged_by_the_part_that_is_read(tmp_path):
+    source = write_media(tmp_path / "in.ogg", speech(FRAMES), speech(FRAMES), codec="libopus")
+    pages = pages_of(source)
+    pages[-1].packets.append(pages[0].write())  # It passes for a new link, amid the second track's only page.
+    source.write_bytes(b"".join(page.write() for page in pages))
+    with pytest.raises(FileError, match="is damaged"):
+        denoise_file(source, tmp_path / "out.mka")

@@ -38,7 +38,7 @@ def read(file: BinaryIO, report: Report) -> Recording:
 def write(target: Target, file: BinaryIO, source: Recording, denoised: Denoised, report: Report) -> None:
     metadata = source.metadata()
     if isinstance(source, MatroskaRecording):
-        metadata.untranslatable = []
+        metadata.untranslatable = source.segment.damaged()
         _rewrite(file, Muxing(target, replace(metadata)), source, denoised, report)
     else:
         mux(file, Muxing(target, metadata), source, denoised, report)

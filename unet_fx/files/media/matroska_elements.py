@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -11,6 +11,10 @@ _INFO, _TITLE = 0x1549_A966, 0x7BA9
 _CHAPTERS, _EDITION, _CHAPTER = 0x1043_A770, 0x45B9, 0xB6
 _TAGS, _TAG, _SIMPLE_TAG, _TAG_NAME = 0x1254_C367, 0x7373, 0x67C8, 0x45A3
 _TARGETS, _CHAPTER_UID, _TRACK_UID, _ATTACHMENT_UID = 0x63C0, 0x63C4, 0x63C5, 0x63C6
+_DISPLAY = 0x80
+_PARENTS = (_EDITION, _CHAPTER, _DISPLAY, _TAG, _TARGETS, _SIMPLE_TAG)
+_MAX_INNER_ID = 0xFF_FFFF  # Longer ones are the file's main parts, which a reader that is lost looks for.
+_MAX_DEPTH = 32
 _MAX_HEADER_BYTES = 12
 _ENDLESS = 1 << 62
 SPARE_BYTES = 2 * _MAX_HEADER_BYTES  # What room needs beyond its content.
@@ -41,11 +45,19 @@ class Segment:
 
     def editions(self) -> bytes:
         """All the chapters."""
-        return self._joined(self._find(_CHAPTERS, _EDITION))
+        return self._joined(filter(self._is_whole, self._find(_CHAPTERS, _EDITION)))
 
     def own_tags(self) -> bytes:
         """Those of the file and its chapters. Tracks and attachments get new UIDs in an output."""
-        return self._joined(self._tags(of_streams=False))
+        return self._joined(filter(self._is_whole, self._tags(of_streams=False)))
+
+    def damaged(self) -> list[str]:
+        """In words, what is not fit to be copied."""
+        kinds = {
+            "damaged chapters": self._find(_CHAPTERS, _EDITION),
+            "damaged tags": self._tags(of_streams=False),
+        }
+        return [name for name, elements in kinds.items() if not all(map(self._is_whole, elements))]
 
     def flattened(self) -> list[str]:
         """In words, what FFmpeg does not show."""
@@ -82,6 +94,14 @@ class Segment:
             if of_streams == self._has_target(tag, _TRACK_UID, _ATTACHMENT_UID)
         ]
 
+    def _is_whole(self, element: Element, depth: int = 0) -> bool:
+        """A wrong size can take in what follows, such as audio, which would then play in the output."""
+        if element.id not in _PARENTS:
+            return element.id <= _MAX_INNER_ID
+        children = list(self._children(element))
+        is_filled = element.end == (children[-1].end if children else element.content)
+        return is_filled and depth < _MAX_DEPTH and all(self._is_whole(each, depth + 1) for each in children)
+
     def _has_target(self, tag: Element, *kinds: int) -> bool:
         """A UID of zero stands for the whole file."""
         uids = (uid for kind in kinds for uid in self._find(_TARGETS, kind, within=tag))
@@ -112,7 +132,7 @@ class Segment:
     def _text(self, element: Element) -> str:
         return self._read(element.content, element.end).rstrip(b"\0").decode(errors="replace")
 
-    def _joined(self, elements: list[Element]) -> bytes:
+    def _joined(self, elements: Iterable[Element]) -> bytes:
         return b"".join(self._read(each.start, each.end) for each in elements)
 
     def _read(self, start: int, end: int) -> bytes:

@@ -6,6 +6,8 @@ from collections.abc import Generator
 from typing import Any, BinaryIO
 
 import mutagen
+from av.codec.context import Flags2
+from av.container import InputContainer
 from mutagen.ogg import OggPage
 from mutagen.oggflac import OggFLAC
 from mutagen.oggopus import OggOpus
@@ -73,6 +75,12 @@ class OggRecording(MediaRecording):
         )
         metadata.untranslatable += ["the tags of the later links"] * self.is_chained
         return metadata
+
+    def _describe(self, container: InputContainer, index: int) -> None:
+        decoder = container.streams[index].codec_context
+        if decoder.name == "vorbis" and not self.other_tracks():
+            decoder.flags2 |= Flags2.skip_manual  # FFmpeg would take a very short file for padding alone.
+        super()._describe(container, index)
 
 
 def read(file: BinaryIO, report: Report) -> Recording:

@@ -55,7 +55,7 @@ class MediaRecording(Recording):
         """This track and the others that can be decoded."""
         tracks = [self]
         for index in self._track_indices[1:]:
-            with demuxing.opened(self.file, self.demuxer) as container:
+            with demuxing.opened(self.file, self.demuxer, self._parts[0]) as container:
                 tracks.append(copy.copy(self))
                 try:
                     tracks[-1]._describe(container, index)
