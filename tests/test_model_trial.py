@@ -2,13 +2,14 @@
 
 import base64
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import numpy as np
 import onnx
@@ -43,7 +44,7 @@ def records(tmp_path, monkeypatch):
 @pytest.fixture
 def started(monkeypatch):
     kinds, start = [], trial._start
-    monkeypatch.setattr(trial, "_start", lambda kind: kinds.append(kind) or start(kind))
+    monkeypatch.setattr(trial, "_start", lambda kind, size: kinds.append(kind) or start(kind, size))
     return kinds
 
 
@@ -179,6 +180,21 @@ def test_a_model_that_cannot_be_tried_is_not_loaded(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "executable", str(tmp_path / "absent"))
     with pytest.raises(ModelError, match="no process could be started"):
         model_info(fixed_gain(0.5))
+
+
+def test_a_fork_that_holds_the_trials_pipe_open_fails_no_model(monkeypatch):
+    """Another thread may start a `multiprocessing` pool just then, whose workers get a copy of the pipe."""
+    start = trial._start
+    with ExitStack() as copies:
+
+        def start_and_copy(*arguments):
+            child = start(*arguments)
+            copies.callback(os.close, os.dup(child.stdin.fileno()))
+            return child
+
+        monkeypatch.setattr(trial, "_start", start_and_copy)
+        monkeypatch.setattr(trial, "MAX_WALL_SECONDS", 30)
+        assert model_info(fixed_gain(0.5)).latencies_ms == (32,)
 
 
 def test_a_program_that_is_ending_need_not_wait():

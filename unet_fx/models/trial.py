@@ -40,7 +40,7 @@ def require_pass(kind: str, contents: bytes) -> None:
 
 
 def try_in_child(kind: str, contents: bytes) -> None:
-    with _start(kind) as child:
+    with _start(kind, len(contents)) as child:
         try:
             _children.add(child)
             # The child reads all before it parses any, so this cannot wait on the model.
@@ -65,10 +65,11 @@ def stop_trials() -> None:
         child.kill()
 
 
-def _start(kind: str) -> "subprocess.Popen[bytes]":
+def _start(kind: str, size_bytes: int) -> "subprocess.Popen[bytes]":
+    """The child is told the size, since a fork by another thread would keep its pipe from ending."""
     try:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__name__}_child", kind],
+            [sys.executable, "-P", "-m", f"{__name__}_child", kind, str(size_bytes)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

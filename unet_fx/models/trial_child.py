@@ -43,6 +43,6 @@ def leave_nothing_behind() -> None:
 if __name__ == "__main__":
     leave_nothing_behind()
     faulthandler.dump_traceback_later(MAX_WALL_SECONDS + 1, exit=True)  # Where a dead parent cannot end it.
-    verdict = verdict_on(sys.argv[1], sys.stdin.buffer.read())
+    verdict = verdict_on(sys.argv[1], sys.stdin.buffer.read(int(sys.argv[2])))
     print(flush=True)  # Ends whatever a library has printed.
     sys.stdout.buffer.write(verdict.encode()[:MAX_VERDICT_BYTES])
