@@ -170,3 +170,19 @@ def test_a_track_of_an_ogg_chain_is_judged_by_the_part_that_is_read(tmp_path):
     source.write_bytes(b"".join(page.write() for page in pages))
     with pytest.raises(FileError, match="is damaged"):
         denoise_file(source, tmp_path / "out.mka")
+
+
+@pytest.mark.parametrize("read", [denoise_file, SeekableAudio])
+def test_an_absurd_count_of_packets_is_refused_before_it_takes_memory(tmp_path, read):
+    source = overwrite(small(tmp_path / "in.mp4", "ac3"), b"stsz", 8, (1 << 24).to_bytes(4))
+    with pytest.raises(FileError, match="lists more packets than the file could hold"):
+        read(source)
+
+
+def test_a_cut_movie_may_state_more_samples_than_it_has_bytes(tmp_path):
+    source = write_media(
+        tmp_path / "in.mov", speech(RATE), codec="pcm_s16le", options={"movflags": "faststart"}
+    )
+    source.write_bytes(source.read_bytes()[: RATE // 2])
+    with pytest.warns(UnetFxWarning, match="cut short"):
+        assert denoise_file(source).frames > RATE // 5

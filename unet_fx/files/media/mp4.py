@@ -29,6 +29,7 @@ _RESPELLED_TAGS = ("covr", "trkn", "disk", "©too", "iTunSMPB")
 
 class Mp4Recording(MediaRecording):
     def __init__(self, file: BinaryIO, report: Report) -> None:
+        mp4_boxes.check_packet_counts(file)
         super().__init__(file, "mov", report)
         if mp4_boxes.is_joined(file):  # FFmpeg would read only the first.
             raise FileError("holds several recordings joined end to end; split them first")

@@ -29,6 +29,20 @@ def brand(file: BinaryIO) -> bytes:
     return _read(file, 8, 12) if _read(file, 4, 8) == b"ftyp" else b""
 
 
+def check_packet_counts(file: BinaryIO) -> None:
+    """FFmpeg takes memory for every packet that a track states, however few there are.
+
+    A file that is cut may state more packets than it has bytes, but then its table of times agrees.
+    """
+    file_bytes = file.seek(0, os.SEEK_END)
+    for track in _find(file, b"moov", b"trak"):
+        for tables in _find(file, b"mdia", b"minf", b"stbl", within=track):
+            for sizes in _find(file, b"stsz", within=tables):
+                stated = int.from_bytes(_read(file, sizes.content + 8, sizes.content + 12))
+                if stated > file_bytes and stated != _timed_packets(file, tables):
+                    raise FileError("is damaged: its index lists more packets than the file could hold")
+
+
 def is_joined(file: BinaryIO) -> bool:
     """Whether another whole file follows this one."""
     counts = Counter(box.name for box in _boxes(file))
@@ -82,6 +96,11 @@ def hide_priming(file: BinaryIO, audio_number: int, start: TrackStart) -> None:
             file.seek(edit_list.content + 8)
             file.write(edit.pack(round(start.time_s * ticks_per_s), _EMPTY_EDIT, speed))
             file.write(edit.pack(max(0, duration_ticks - priming_ticks), start.priming_frames, speed))
+
+
+def _timed_packets(file: BinaryIO, tables: Box) -> int:
+    runs = _joined(file, _find(file, b"stts", within=tables)[:1])[16:]  # Each is a count and a duration.
+    return sum(int.from_bytes(runs[at : at + 4]) for at in range(0, len(runs), 8))
 
 
 def _joined(file: BinaryIO, boxes: list[Box]) -> bytes:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 import av
 from av.container import InputContainer
 
-from unet_fx.files.media import demuxing
+from unet_fx.files.media import demuxing, mp4_boxes
 from unet_fx.files.media.reader import MediaRecording, decoded_frames
 from unet_fx.files.recording import Report
 from unet_fx.files.samples import Block
@@ -25,6 +25,8 @@ class SeekingRecording(MediaRecording):
     """Opens at once, because it looks for no joins or damage."""
 
     def __init__(self, file: BinaryIO, demuxer: str) -> None:
+        if demuxer == "mov":
+            mp4_boxes.check_packet_counts(file)
         super().__init__(file, demuxer, Report())
         # Kept open, since an MP3 has no index but the one that FFmpeg builds as it reads.
         self._idle: deque[tuple[InputContainer, ExitStack]] = deque()
