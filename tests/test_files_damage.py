@@ -8,7 +8,7 @@ import av
 import pytest
 import soundfile
 from audio_files import names_in
-from media_files import PNG, RATE, decoded, speech, write_media
+from media_files import PNG, RATE, decoded, frame_times_s, speech, write_media
 from mutagen.flac import FLAC, Picture
 from mutagen.id3 import ID3
 from mutagen.ogg import OggPage
@@ -133,9 +133,17 @@ def test_sound_at_impossible_times_is_not_lost(tmp_path):
     """With one tick a second, the encoder's delay puts the start minutes before zero."""
     source = small(tmp_path / "in.mp4", "ac3")
     overwrite(source, b"mdhd", 12, (1).to_bytes(4))
-    with pytest.warns(UnetFxWarning, match="damaged times, which were not followed"):
+    with pytest.warns(UnetFxWarning, match="cut short"):
         result = denoise_file(source)
     assert len(decoded(result.destination)) >= result.frames > 0
+
+
+@pytest.mark.parametrize("times", [{"start_s": 10**11}, {"gap_s": 10**7}])
+def test_impossible_times_are_not_followed(tmp_path, times):
+    source = write_media(tmp_path / "in.mka", codec="flac", **times)
+    with pytest.warns(UnetFxWarning, match="damaged times, which were not followed"):
+        result = denoise_file(source)
+    assert frame_times_s(result.destination)[-1] < 1
 
 
 def test_joined_files_of_different_depths_are_refused_as_such(tmp_path):

@@ -68,6 +68,39 @@ def test_sound_that_starts_late_stays_in_step_however_often_it_is_denoised(tmp_p
     assert_same_sound(decoded(second.destination)[:24_000], decoded(source)[:24_000], min_db=9)
 
 
+@pytest.mark.parametrize("offset_s", ["-1.3", "1700000000"])
+def test_a_video_stays_in_step_wherever_its_clock_starts(tmp_path, offset_s):
+    options = {"output_ts_offset": offset_s, "avoid_negative_ts": "disabled"}
+    source = write_media(tmp_path / "in.mkv", codec="flac", video=True, options=options)
+    result = denoise_file(source)
+    before, after = (
+        frame_times_s(path)[0] - copied_packets(path)[0][1] for path in (source, result.destination)
+    )
+    assert (after, result.notes) == (pytest.approx(before, abs=0.002), ())
+
+
+def test_fragments_that_start_late_are_not_called_cut_short(tmp_path):
+    options = {"output_ts_offset": "1000", "movflags": "frag_keyframe+delay_moov+frag_discont"}
+    source = write_media(
+        tmp_path / "in.mp4",
+        video=True,
+        options=options | {"use_editlist": "0", "avoid_negative_ts": "disabled"},
+    )
+    assert frame_times_s(source)[0] > 999
+    assert denoise_file(source).notes == ()
+
+
+def test_a_start_before_zero_is_not_cut_off_by_mp4(tmp_path):
+    options = {"output_ts_offset": "-0.4", "avoid_negative_ts": "disabled"}
+    video, sound = (
+        write_media(tmp_path / f"{video}.mkv", codec="flac", video=video, options=options)
+        for video in (True, False)
+    )
+    with pytest.raises(FileError, match=r"before 0:00.*write a \.mkv"):
+        denoise_file(video, tmp_path / "video.mp4")
+    assert len(decoded(denoise_file(sound, tmp_path / "sound.mp4").destination)) >= len(decoded(sound))
+
+
 def test_a_gap_in_the_sound_stays_where_it_was(tmp_path):
     source = write_media(tmp_path / "in.mkv", codec="libopus", video=True, gap_s=0.2)
     output = denoise_file(source).destination

@@ -50,7 +50,8 @@ class Mp4Recording(MediaRecording):
             return None
         if gapless := re.match(r" ?\w{8} \w{8} \w{8} ([0-9A-F]{16})", container.metadata.get("iTunSMPB", "")):
             return int(gapless[1], 16) / self.sample_rate
-        return float(((stream.start_time or 0) + stream.duration) * stream.time_base)
+        start = (stream.start_time or 0) if stream.frames else 0  # Fragments' duration counts from zero.
+        return float((start + stream.duration) * stream.time_base)
 
     def _padding_frames(self, last: av.AudioFrame) -> int:
         """MP4 states where lossy audio ends within its last packet, and FFmpeg decodes past that."""

@@ -143,7 +143,7 @@ class MediaRecording(Recording):
         self.start_s = self.timing.start_s
         self._stated_end_s = self._read_stated_end_s(container, stream)
         end_s = self._stated_end_s or (container.duration or 0) / av.time_base
-        is_possible = max(0, self.start_s) < end_s <= MAX_TIME_S
+        is_possible = end_s and 0 < end_s - self.start_s <= MAX_TIME_S
         self._expected_frames = round((end_s - self.start_s) * self.sample_rate) if is_possible else None
 
     def _read_stated_end_s(self, container: InputContainer, stream: av.AudioStream) -> float | None:

@@ -11,7 +11,7 @@ from unet_fx.files.tags.metadata import MAX_TIME_S
 _ROUNDING_S = 0.0015
 # More than the wobble of Vorbis times, and less than anyone can see.
 MAX_DRIFT_S = 0.03
-_EARLIEST_S = -0.1  # Only a codec's own delay lies before zero.
+_MAX_START_S = 1e10  # A cut starts before zero, and some recorders count from 1970.
 
 
 class Timing:
@@ -24,9 +24,10 @@ class Timing:
             "mov" in container.format.name and "iTunSMPB" not in container.metadata
         )
         self._sample_rate = first.sample_rate
-        self.is_damaged = False  # Whether a time was impossible, and so was not followed.
-        start_s = self._time_s(first) or 0
-        self._is_timed &= not self.is_damaged
+        start_s = (first.time or 0) if self._is_timed else 0
+        self.is_damaged = abs(start_s) > _MAX_START_S  # Whether a time was impossible, and so not followed.
+        if self.is_damaged:
+            self._is_timed, start_s = False, 0
         self.start_s = 0 if is_matroska and abs(start_s) < _ROUNDING_S else start_s
         # From each of these places in the audio on, the file's times are later by so many seconds.
         self._places_s, self._delays_s = [0.0], [self.start_s]
@@ -55,7 +56,7 @@ class Timing:
     def _time_s(self, frame: av.AudioFrame) -> float | None:
         if not self._is_timed or (time_s := frame.time) is None:
             return None
-        if _EARLIEST_S <= time_s <= MAX_TIME_S:
+        if abs(time_s - self.start_s) <= MAX_TIME_S:
             return time_s
         self.is_damaged = True
         return None

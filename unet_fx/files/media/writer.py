@@ -24,6 +24,8 @@ from unet_fx.files.media.timing import Timing
 from unet_fx.files.recording import Denoised, Recording, Report
 from unet_fx.files.tags.metadata import Metadata, Picture
 
+_MAX_CODEC_DELAY_S = 0.3
+
 
 @dataclass(frozen=True)
 class TrackStart:
@@ -67,7 +69,7 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
 
             def add_audio(track: Recording) -> tuple[Stream, TimedPackets]:
                 encoding = choose_encoding(track, target, output.supported_codecs, report)
-                timing = track.timing if isinstance(track, MediaRecording) and target.holds_tracks else None
+                timing = _timing_to_follow(track, target)
                 if timing:
                     timing.is_followed = True  # Now, because Vorbis is encoded whole in the next line.
                 stream, packets = encoded_track(output, track, encoding, denoised(track), report, cleanup)
@@ -91,6 +93,18 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
                 original.close()  # Its index is as large as that of the track's own reader.
             _interleave(output, queues, target)
     file.seek(0, os.SEEK_END)  # FFmpeg wrote behind this object's back.
+
+
+def _timing_to_follow(track: Recording, target: Target) -> Timing | None:
+    if not (isinstance(track, MediaRecording) and target.holds_tracks):
+        return None
+    if target.demuxer == "mov" and track.start_s < -_MAX_CODEC_DELAY_S:
+        if target.holds_video and track.stream_kinds["video track"]:
+            raise FileError(
+                f"its sound starts before 0:00, and {target.name} would cut it; write a .mkv file"
+            )
+        return None
+    return track.timing
 
 
 def _interleave(output: OutputContainer, queues: list[TimedPackets], target: Target) -> None:
