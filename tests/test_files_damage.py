@@ -5,6 +5,7 @@ import struct
 from contextlib import closing
 
 import av
+import numpy as np
 import pytest
 import soundfile
 from audio_files import names_in
@@ -144,6 +145,14 @@ def test_impossible_times_are_not_followed(tmp_path, times):
     with pytest.warns(UnetFxWarning, match="damaged times, which were not followed"):
         result = denoise_file(source)
     assert frame_times_s(result.destination)[-1] < 1
+
+
+def test_joined_matroska_files_are_timed_as_one(tmp_path):
+    source = write_media(tmp_path / "in.mka", codec="flac")
+    source.write_bytes(source.read_bytes() * 2)
+    result = denoise_file(source)
+    assert result.frames == 2 * 24_007
+    np.testing.assert_allclose(np.diff(frame_times_s(result.destination)), 0.096, atol=0.002)
 
 
 def test_joined_files_of_different_depths_are_refused_as_such(tmp_path):

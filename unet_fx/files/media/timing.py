@@ -1,16 +1,19 @@
 """Where a track's audio lies in time, so that it stays in step with the picture."""
 
 import bisect
+import math
 
 import av
 from av.container import InputContainer
 
+from unet_fx.files.media.demuxing import is_picture
 from unet_fx.files.tags.metadata import MAX_TIME_S
 
 # Matroska rounds times to milliseconds.
 _ROUNDING_S = 0.0015
 # More than the wobble of Vorbis times, and less than anyone can see.
 MAX_DRIFT_S = 0.03
+_RESTART_S = 0.25  # Times that go back further are a joined file's, whose sound just carries on.
 _MAX_START_S = 1e10  # A cut starts before zero, and some recorders count from 1970.
 
 
@@ -24,6 +27,8 @@ class Timing:
             "mov" in container.format.name and "iTunSMPB" not in container.metadata
         )
         self._sample_rate = first.sample_rate
+        has_video = not all(map(is_picture, container.streams.video))
+        self._max_step_back_s = math.inf if has_video else _RESTART_S
         start_s = (first.time or 0) if self._is_timed else 0
         self.is_damaged = abs(start_s) > _MAX_START_S  # Whether a time was impossible, and so not followed.
         if self.is_damaged:
@@ -43,7 +48,7 @@ class Timing:
         return len(self._delays_s) > 1
 
     def add(self, frame: av.AudioFrame) -> None:
-        if (time_s := self._time_s(frame)) is not None and abs(time_s - self.end_s) > MAX_DRIFT_S:
+        if (time_s := self._time_s(frame)) is not None and self._is_jump(time_s - self.end_s):
             place_s = self._frames / self._sample_rate
             self._delays_s.append(time_s - place_s)
             self._places_s.append(place_s)
@@ -52,6 +57,9 @@ class Timing:
     def delay_s(self, place_s: float) -> float:
         """What to add to a place in the decoded audio to get its time in the file."""
         return self._delays_s[max(0, bisect.bisect(self._places_s, place_s) - 1)]
+
+    def _is_jump(self, step_s: float) -> bool:
+        return abs(step_s) > MAX_DRIFT_S and step_s > -self._max_step_back_s
 
     def _time_s(self, frame: av.AudioFrame) -> float | None:
         if not self._is_timed or (time_s := frame.time) is None:
