@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import soundfile
@@ -79,7 +80,10 @@ def print_batch(material: Material, rounds: int) -> None:
             (engine_ms_per_clip(material), *(run_batch(folder, "--jobs", jobs)[0] for jobs in "12"))
             for _ in range(min(rounds, MAX_ROUNDS))
         ]
-        with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+        with (
+            mock.patch.dict(os.environ),  # Dask sets its workers' variables in this process.
+            LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster,
+        ):
             dask_s, _ = run_batch(folder, "--dask", cluster.scheduler_address)
     engine_ms, one_job_s, two_jobs_s = np.array(timings).T
     beyond_ms = 1000 * one_job_s / CLIPS - engine_ms

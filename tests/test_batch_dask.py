@@ -1,6 +1,7 @@
 """A batch on a real Dask scheduler and two workers, all on loopback."""
 
 import json
+import platform
 import signal
 import socket
 import subprocess
@@ -107,6 +108,20 @@ def test_an_address_with_no_scheduler_is_one_line(monkeypatch):
         done = run("denoise", "in", "--dask", f"tcp://127.0.0.1:{ours.getsockname()[1]}")
     [line] = done.stderr.splitlines()
     assert (done.returncode, "cannot reach a Dask scheduler" in line) == (2, True)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc hands freed arrays back")
+def test_a_worker_reuses_freed_memory_under_dask_s_environment(monkeypatch):
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
+    script = """
+import resource, unet_fx.files.heap
+unet_fx.files.heap.keep_freed_memory()
+for _ in range(2):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    len(b"x" * 1_000_000)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script])) < 10  # Of 245 pages.
 
 
 def test_a_missing_extra_is_named(monkeypatch):
