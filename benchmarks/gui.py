@@ -91,7 +91,7 @@ def print_long_recordings(suffixes: list[str], minutes: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.gui", description=__doc__)
+    parser = argparse.ArgumentParser(prog="benchmarks/run gui", description=__doc__)
     parser.add_argument("--sections", nargs="+", choices=("starts", "long"), default=("starts", "long"))
     parser.add_argument("--formats", nargs="+", choices=SUFFIXES, default=USUAL_SUFFIXES)
     parser.add_argument("--minutes", type=int, default=120, help="at least 6 (default: %(default)s)")
