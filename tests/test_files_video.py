@@ -92,13 +92,16 @@ def test_fragments_that_start_late_are_not_called_cut_short(tmp_path):
 
 def test_a_start_before_zero_is_not_cut_off_by_mp4(tmp_path):
     options = {"output_ts_offset": "-0.4", "avoid_negative_ts": "disabled"}
-    video, sound = (
-        write_media(tmp_path / f"{video}.mkv", codec="flac", video=video, options=options)
-        for video in (True, False)
-    )
+    video = write_media(tmp_path / "in.mkv", codec="flac", video=True, options=options)
     with pytest.raises(FileError, match=r"before 0:00.*write a \.mkv"):
         denoise_file(video, tmp_path / "video.mp4")
-    assert len(decoded(denoise_file(sound, tmp_path / "sound.mp4").destination)) >= len(decoded(sound))
+
+
+@pytest.mark.parametrize("start_s", ["-0.4", "-0.2"])
+def test_sound_alone_that_starts_before_zero_stays_whole_in_mp4(tmp_path, start_s):
+    options = {"output_ts_offset": start_s, "avoid_negative_ts": "disabled"}
+    sound = write_media(tmp_path / "in.mkv", codec="flac", options=options)
+    assert len(decoded(denoise_file(sound, tmp_path / "out.mp4").destination)) >= len(decoded(sound))
 
 
 def test_a_gap_in_the_sound_stays_where_it_was(tmp_path):

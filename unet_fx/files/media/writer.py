@@ -98,12 +98,13 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
 def _timing_to_follow(track: Recording, target: Target) -> Timing | None:
     if not (isinstance(track, MediaRecording) and target.holds_tracks):
         return None
-    if target.demuxer == "mov" and track.start_s < -_MAX_CODEC_DELAY_S:
-        if target.holds_video and track.stream_kinds["video track"]:
+    if target.demuxer == "mov" and track.start_s < 0:
+        if not (target.holds_video and track.stream_kinds["video track"]):
+            return None  # With no picture to keep in step with, it can start at 0:00, whole.
+        if track.start_s < -_MAX_CODEC_DELAY_S:
             raise FileError(
                 f"its sound starts before 0:00, and {target.name} would cut it; write a .mkv file"
             )
-        return None
     return track.timing
 
 
