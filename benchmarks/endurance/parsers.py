@@ -67,6 +67,9 @@ def _fuzz(parser: str, folder: Path, seconds: int) -> Row:
 
 def _run(command: list[str | Path], output: BinaryIO) -> tuple[int, float]:
     """The exit status, and the CPU seconds of this process and its children, whatever runs beside it."""
-    with subprocess.Popen(command, stdout=output, stderr=output) as process:
+    # A child's peak memory counts its parent's, so a shell stands in between.
+    with subprocess.Popen(
+        ["sh", "-c", '"$@"; exit', "sh", *command], stdout=output, stderr=output
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
     return os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
