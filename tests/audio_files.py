@@ -50,8 +50,8 @@ def fmt(channels=1, bits=16, tag=1, rate=RATE, extension=b""):
     return chunk(b"fmt ", fields + extension)
 
 
-def extensible_fmt(channels, bits, valid_bits, mask):
-    return fmt(channels, bits, 0xFFFE, extension=struct.pack("<HHIH", 22, valid_bits, mask, 1) + GUID_TAIL)
+def extensible_fmt(channels, bits, valid_bits, mask, tag=1):
+    return fmt(channels, bits, 0xFFFE, extension=struct.pack("<HHIH", 22, valid_bits, mask, tag) + GUID_TAIL)
 
 
 def riff(*chunks, size=None):

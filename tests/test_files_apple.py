@@ -93,3 +93,12 @@ def test_a_format_that_makes_no_sense_is_refused(tmp_path):
     source.write_bytes(source.read_bytes().replace(b"COMM", b"COMX"))
     with pytest.raises(FileError, match="damaged AIFF"):
         denoise_file(source)
+
+
+def test_a_caf_whose_floats_have_unused_bits_is_refused(tmp_path):
+    source = write_noise(tmp_path / "in.caf", subtype="FLOAT")
+    content = bytearray(source.read_bytes())
+    struct.pack_into(">I", content, content.index(b"lpcm") + 20, 31)
+    source.write_bytes(content)
+    with pytest.raises(FileError, match="format makes no sense"):
+        denoise_file(source, tmp_path / "out.mov")

@@ -18,6 +18,7 @@ from audio_files import (
     riff,
     write_noise,
 )
+from media_files import decoded
 
 import unet_fx
 from unet_fx import FileError, UnetFxWarning, denoise_file
@@ -241,3 +242,11 @@ def test_a_refusal_names_the_file_and_the_cause_and_writes_nothing(source, cause
     with pytest.raises(FileError, match=rf"in\.wav: .*{cause}"):
         passed_through(source, REFUSALS[cause])
     assert names_in(source.parent) == ["in.wav"]
+
+
+@pytest.mark.parametrize("suffix", [".caf", ".mov"])
+def test_floats_that_claim_24_valid_bits_stay_whole(source, suffix):
+    samples = noise().astype("<f4")
+    source.write_bytes(riff(extensible_fmt(1, 32, 24, 0x4, tag=3), chunk(b"data", samples.tobytes())))
+    output = denoise_file(source, source.with_name(f"out{suffix}"), nal_db=0).destination
+    np.testing.assert_allclose(decoded(output).ravel(), samples.ravel(), atol=1e-6)

@@ -149,6 +149,7 @@ def _description(
         and math.isfinite(sample_rate)
         and sample_type.width_bytes in WIDTHS_BYTES[sample_type.encoding]
         and 0 < sample_type.bits <= 8 * sample_type.width_bytes
+        and (sample_type.encoding == "integer" or sample_type.bits == 8 * sample_type.width_bytes)
     ):
         raise FileError(f"is a damaged {chunks.dialect.name} file: its format makes no sense")
     frames = max(0, chunks.data.size - preamble_bytes) // layout.frame_bytes

@@ -60,7 +60,8 @@ class WavFormat:
                 f"is a WAV file in a layout that cannot be read ({channels} channels of "
                 f"{bits}-bit {encoding} in {block_bytes} bytes)"
             )
-        sample_type = SampleType(encoding, bits, width_bytes)
+        # Only an integer can leave bits unused, whatever the header says.
+        sample_type = SampleType(encoding, bits if encoding == "integer" else 8 * width_bytes, width_bytes)
         return cls(sample_rate, Layout(sample_type, channels, big_endian), channel_mask)
 
     def as_chunk(self) -> bytes:
