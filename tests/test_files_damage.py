@@ -203,3 +203,20 @@ def test_a_cut_movie_may_state_more_samples_than_it_has_bytes(tmp_path):
     source.write_bytes(source.read_bytes()[: RATE // 2])
     with pytest.warns(UnetFxWarning, match="cut short"):
         assert denoise_file(source).frames > RATE // 5
+
+
+def test_a_gap_too_long_for_mp4_is_refused_and_not_collapsed(tmp_path):
+    source = write_media(tmp_path / "in.mkv", codec="flac", gap_s=13 * 3600)
+    with pytest.raises(FileError, match="would spoil its sound in MP4"):
+        denoise_file(source, tmp_path / "out.mp4")
+    assert names_in(tmp_path) == ["in.mkv"]
+
+
+def test_a_tag_that_would_mark_the_sound_as_chapters_is_refused(tmp_path):
+    source = write_media(tmp_path / "in.mp4", speech(FRAMES), video=True, tags={"title": "x" * 20})
+    reference = struct.pack(
+        ">I4sI4sI", 20, b"tref", 12, b"chap", 1
+    )  # The picture, whose place the sound takes.
+    overwrite(source, b"\xa9nam", -8, reference + struct.pack(">I4s", 24, b"free"))
+    with pytest.raises(FileError, match="would spoil its sound"):
+        denoise_file(source, tmp_path / "out.m4a")

@@ -112,6 +112,23 @@ def test_a_gap_in_the_sound_stays_where_it_was(tmp_path):
         assert "its sound has gaps" in denoise_file(source, tmp_path / "out.wav").notes[1]
 
 
+@pytest.mark.parametrize("gap_s", [0.1, 2, -0.05])
+def test_pcm_in_mov_stays_in_step_across_a_gap_or_an_overlap(tmp_path, gap_s):
+    source = write_media(tmp_path / "in.mkv", codec="flac", video=True, gap_s=gap_s)
+    with pytest.warns(UnetFxWarning, match="filled with silence"):
+        output = denoise_file(source, tmp_path / "out.mov", nal_db=0).destination
+    before, after = np.split(decoded(source), [3 * 4_608])  # FLAC's first packet past 9,600 frames.
+    gap = round(gap_s * RATE)
+    expected = np.concatenate([before, np.zeros((max(gap, 0), 1)), after[max(-gap, 0) :]])
+    np.testing.assert_allclose(decoded(output), expected, atol=1e-4)
+
+
+def test_pcm_in_mov_is_not_filled_with_hours_of_silence(tmp_path):
+    source = write_media(tmp_path / "in.mkv", codec="flac", video=True, gap_s=3 * 3600)
+    with pytest.raises(FileError, match="jump too far"):
+        denoise_file(source, tmp_path / "out.mov")
+
+
 def test_a_late_start_is_reported_only_where_it_is_lost(tmp_path):
     source = write_media(tmp_path / "in.mov", codec="pcm_s16le", video=True, start_s=0.3)
     with pytest.warns(UnetFxWarning, match="video track|starts where"):

@@ -17,7 +17,7 @@ from unet_fx.files.media import demuxing, mp4_boxes
 from unet_fx.files.media import metadata as ffmpeg_metadata
 from unet_fx.files.media.reader import MediaRecording
 from unet_fx.files.media.targets import M4A, MOV, Target
-from unet_fx.files.media.writer import Muxing, mux, note_losses
+from unet_fx.files.media.writer import MAX_CODEC_DELAY_S, Muxing, mux, note_losses
 from unet_fx.files.recording import Denoised, Recording, Report
 from unet_fx.files.tags.metadata import Metadata
 
@@ -94,7 +94,23 @@ def write(target: Target, file: BinaryIO, source: Recording, denoised: Denoised,
         mp4_boxes.replace_user_data(file, user_data)
     elif not is_mp4 and target is not MOV:
         _add_what_ffmpeg_left_out(file, metadata)
+    _check_sound_is_whole(file, muxing)
     note_losses(file, target, source, metadata, report)
+
+
+def _check_sound_is_whole(file: BinaryIO, muxing: Muxing) -> None:
+    """The muxer collapses a gap of half a day, and damaged boxes that were copied can hide a track."""
+    file.flush()
+    with demuxing.opened(file, "mov") as written:
+        ends_s = {
+            track.index: ((track.start_time or 0) + (track.duration or 0)) * (track.time_base or 0)
+            for track in written.streams.audio
+        }
+    for index, end_s in muxing.ends_s.items():
+        if index not in ends_s or end_s <= 0 or ends_s[index] < end_s - MAX_CODEC_DELAY_S:
+            raise FileError(
+                f"its times or tags would spoil its sound in {muxing.target.name}; write a .mkv or .wav file"
+            )
 
 
 def _immovable(file: BinaryIO) -> list[str]:

@@ -2,18 +2,20 @@
 
 import bisect
 import math
+from collections.abc import Iterable, Iterator
 
 import av
 from av.container import InputContainer
 
 from unet_fx.files.media.demuxing import is_picture
+from unet_fx.files.samples import Block
 from unet_fx.files.tags.metadata import MAX_TIME_S
 
 # Matroska rounds times to milliseconds.
 _ROUNDING_S = 0.0015
 # More than the wobble of Vorbis times, and less than anyone can see.
 MAX_DRIFT_S = 0.03
-_RESTART_S = 0.25  # Times that go back further are a joined file's, whose sound just carries on.
+RESTART_S = 0.25  # Times that go back further are a joined file's, whose sound just carries on.
 _MAX_START_S = 1e10  # A cut starts before zero, and some recorders count from 1970.
 
 
@@ -28,7 +30,7 @@ class Timing:
         )
         self._sample_rate = first.sample_rate
         has_video = not all(map(is_picture, container.streams.video))
-        self._max_step_back_s = math.inf if has_video else _RESTART_S
+        self._max_step_back_s = math.inf if has_video else RESTART_S
         start_s = (first.time or 0) if self._is_timed else 0
         self.is_damaged = abs(start_s) > _MAX_START_S  # Whether a time was impossible, and so not followed.
         if self.is_damaged:
@@ -57,6 +59,18 @@ class Timing:
     def delay_s(self, place_s: float) -> float:
         """What to add to a place in the decoded audio to get its time in the file."""
         return self._delays_s[max(0, bisect.bisect(self._places_s, place_s) - 1)]
+
+    def between_jumps(self, blocks: Iterable[Block]) -> Iterator[tuple[float, Block]]:
+        """The audio, cut wherever its times jump, with each piece's place."""
+        done = 0
+        for block in blocks:
+            while len(block):
+                place_s = done / self._sample_rate
+                frames, following = len(block), bisect.bisect(self._places_s, place_s)
+                if following < len(self._places_s):
+                    frames = min(frames, round(self._places_s[following] * self._sample_rate) - done)
+                yield place_s, block[:frames]
+                block, done = block[frames:], done + frames
 
     def _is_jump(self, step_s: float) -> bool:
         return abs(step_s) > MAX_DRIFT_S and step_s > -self._max_step_back_s

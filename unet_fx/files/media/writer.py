@@ -3,7 +3,7 @@
 import heapq
 import mimetypes
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO, cast
@@ -13,18 +13,20 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
 from unet_fx.errors import FileError
-from unet_fx.files.media import copying, demuxing
+from unet_fx.files.media import copying, demuxing, gaps
 from unet_fx.files.media import metadata as ffmpeg_metadata
-from unet_fx.files.media.codecs import choose_encoding
+from unet_fx.files.media.codecs import Encoding, choose_encoding
 from unet_fx.files.media.demuxing import Packet, TimedPackets
 from unet_fx.files.media.encoder import encoded_track
 from unet_fx.files.media.reader import MediaRecording
 from unet_fx.files.media.targets import Target
-from unet_fx.files.media.timing import Timing
 from unet_fx.files.recording import Denoised, Recording, Report
+from unet_fx.files.samples import Block
 from unet_fx.files.tags.metadata import Metadata, Picture
 
-_MAX_CODEC_DELAY_S = 0.3
+MAX_CODEC_DELAY_S = 0.3
+
+Delay = Callable[[float], float]  # What to add to a place in the audio to get its time, in seconds.
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Muxing:
     metadata: Metadata = field(default_factory=Metadata)  # For the muxer to write.
     options: dict[str, str] = field(default_factory=dict)
     starts: dict[int, TrackStart] = field(default_factory=dict)  # By each audio track's place in the output.
+    ends_s: dict[int, float] = field(default_factory=dict)  # Likewise.
 
 
 def note_losses(
@@ -69,11 +72,9 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
 
             def add_audio(track: Recording) -> tuple[Stream, TimedPackets]:
                 encoding = choose_encoding(track, target, output.supported_codecs, report)
-                timing = _timing_to_follow(track, target)
-                if timing:
-                    timing.is_followed = True  # Now, because Vorbis is encoded whole in the next line.
-                stream, packets = encoded_track(output, track, encoding, denoised(track), report, cleanup)
-                return stream, _timed_audio(stream, packets, timing, muxing)
+                blocks, delay_s = _in_step(track, denoised, encoding, target, report)
+                stream, packets = encoded_track(output, track, encoding, blocks, report, cleanup)
+                return stream, _timed_audio(stream, packets, delay_s, muxing)
 
             if original and isinstance(source, MediaRecording):
                 tracks = {track.index: track for track in source.tracks()}
@@ -95,17 +96,26 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
     file.seek(0, os.SEEK_END)  # FFmpeg wrote behind this object's back.
 
 
-def _timing_to_follow(track: Recording, target: Target) -> Timing | None:
-    if not (isinstance(track, MediaRecording) and target.holds_tracks):
-        return None
-    if target.demuxer == "mov" and track.start_s < 0:
-        if not (target.holds_video and track.stream_kinds["video track"]):
-            return None  # With no picture to keep in step with, it can start at 0:00, whole.
-        if track.start_s < -_MAX_CODEC_DELAY_S:
-            raise FileError(
-                f"its sound starts before 0:00, and {target.name} would cut it; write a .mkv file"
-            )
-    return track.timing
+def _in_step(
+    track: Recording, denoised: Denoised, encoding: Encoding, target: Target, report: Report
+) -> tuple[Iterable[Block], Delay | None]:
+    """The audio to encode, and where its packets go if they follow the source's times."""
+    if not (isinstance(track, MediaRecording) and _can_follow_times(track, target)):
+        return denoised(track), None
+    track.timing.is_followed = True
+    if target.demuxer == "mov" and encoding.codec.startswith("pcm_"):
+        return gaps.filled(denoised(track), track, report), lambda _: track.start_s
+    return denoised(track), track.timing.delay_s
+
+
+def _can_follow_times(track: MediaRecording, target: Target) -> bool:
+    if target.demuxer != "mov" or track.start_s >= 0:
+        return target.holds_tracks
+    if not (target.holds_video and track.stream_kinds["video track"]):
+        return False  # With no picture to keep in step with, it can start at 0:00, whole.
+    if track.start_s < -MAX_CODEC_DELAY_S:
+        raise FileError(f"its sound starts before 0:00, and {target.name} would cut it; write a .mkv file")
+    return True
 
 
 def _interleave(output: OutputContainer, queues: list[TimedPackets], target: Target) -> None:
@@ -137,22 +147,23 @@ def _output(file: BinaryIO, muxing: Muxing) -> Iterator[OutputContainer]:
 
 
 def _timed_audio(
-    stream: Stream, packets: Iterable[Packet], timing: Timing | None, muxing: Muxing
+    stream: Stream, packets: Iterable[Packet], delay_s: Delay | None, muxing: Muxing
 ) -> TimedPackets:
     """The packets, moved to where the source had their audio."""
     lead, earliest = 0, None
     for packet in packets:
         time, rate = cast(int, packet.pts), packet.time_base.denominator
         if stream.index not in muxing.starts:
-            start = muxing.starts[stream.index] = TrackStart(timing.start_s if timing else 0, -time, rate)
+            start = muxing.starts[stream.index] = TrackStart(delay_s(0) if delay_s else 0, -time, rate)
             if muxing.target.demuxer == "mov" and 0 < round(start.time_s * rate) <= start.priming_frames:
                 lead = start.priming_frames  # So that the edit list has a wait, which `mp4` then corrects.
-        if timing:
-            time += lead + round(timing.delay_s(max(time, 0) / rate) * rate)
+        if delay_s:
+            time += lead + round(delay_s(max(time, 0) / rate) * rate)
             time = time if earliest is None else max(time, earliest)  # Even if the source's ran backwards.
             earliest = time + max(1, (packet.duration or 0) // 2)
         packet.pts = packet.dts = time
         packet.stream = stream
+        muxing.ends_s[stream.index] = (time + (packet.duration or 0)) / rate
         yield time / rate, packet
 
 
