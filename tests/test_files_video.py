@@ -97,11 +97,13 @@ def test_a_start_before_zero_is_not_cut_off_by_mp4(tmp_path):
         denoise_file(video, tmp_path / "video.mp4")
 
 
-@pytest.mark.parametrize("start_s", ["-0.4", "-0.2"])
-def test_sound_alone_that_starts_before_zero_stays_whole_in_mp4(tmp_path, start_s):
+@pytest.mark.parametrize(("start_s", "gap_s"), [("-0.4", 0), ("-0.2", 0), ("-0.005", 1)])
+def test_sound_alone_that_starts_before_zero_stays_whole_in_mp4(tmp_path, start_s, gap_s):
     options = {"output_ts_offset": start_s, "avoid_negative_ts": "disabled"}
-    sound = write_media(tmp_path / "in.mkv", codec="flac", options=options)
-    assert len(decoded(denoise_file(sound, tmp_path / "out.mp4").destination)) >= len(decoded(sound))
+    sound = write_media(tmp_path / "in.mkv", codec="flac", gap_s=gap_s, options=options)
+    output = denoise_file(sound, tmp_path / "out.mp4").destination
+    assert len(decoded(output)) >= len(decoded(sound))
+    assert frame_times_s(output)[-1] == pytest.approx(0.5 + gap_s, abs=0.03)
 
 
 def test_a_gap_in_the_sound_stays_where_it_was(tmp_path):
@@ -115,12 +117,26 @@ def test_a_gap_in_the_sound_stays_where_it_was(tmp_path):
 @pytest.mark.parametrize("gap_s", [0.1, 2, -0.05])
 def test_pcm_in_mov_stays_in_step_across_a_gap_or_an_overlap(tmp_path, gap_s):
     source = write_media(tmp_path / "in.mkv", codec="flac", video=True, gap_s=gap_s)
-    with pytest.warns(UnetFxWarning, match="filled with silence"):
+    with pytest.warns(UnetFxWarning, match="filled with silence" if gap_s > 0 else "was cut there"):
         output = denoise_file(source, tmp_path / "out.mov", nal_db=0).destination
     before, after = np.split(decoded(source), [3 * 4_608])  # FLAC's first packet past 9,600 frames.
     gap = round(gap_s * RATE)
     expected = np.concatenate([before, np.zeros((max(gap, 0), 1)), after[max(-gap, 0) :]])
     np.testing.assert_allclose(decoded(output), expected, atol=1e-4)
+
+
+def test_pcm_in_mov_is_not_cut_for_jitter(tmp_path):
+    steady = write_media(tmp_path / "steady.mkv", speech(4 * RATE), codec="flac", video=True)
+    with av.open(steady) as original, av.open(tmp_path / "in.mkv", "w") as output:
+        streams = [output.add_stream_from_template(stream) for stream in original.streams]
+        for number, packet in enumerate(each for each in original.demux() if each.size):
+            if packet.stream.type == "audio" and number in (9, 19, 29):
+                packet.pts = packet.dts = packet.pts + 40
+            packet.stream = streams[packet.stream.index]
+            output.mux(packet)
+    assert np.diff(frame_times_s(tmp_path / "in.mkv")).max() > 0.13
+    result = denoise_file(tmp_path / "in.mkv", tmp_path / "out.mov", nal_db=0)
+    np.testing.assert_allclose(decoded(result.destination), decoded(steady), atol=1e-4)
 
 
 def test_pcm_in_mov_is_not_filled_with_hours_of_silence(tmp_path):

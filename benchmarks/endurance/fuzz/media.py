@@ -14,7 +14,7 @@ from benchmarks.endurance.fuzz.media_trees import changed_structure
 from benchmarks.endurance.fuzz.mutations import BLIND_SHARE, blindly
 from unet_fx.files.containers import CONTAINERS
 from unet_fx.files.job import FileResult, opened
-from unet_fx.files.media.gaps import FILLED
+from unet_fx.files.media.gaps import CUT, FILLED
 from unet_fx.files.recording import Report
 from unet_fx.files.seekable import SeekableAudio
 
@@ -80,4 +80,4 @@ def _read_back(result: FileResult) -> None:
         raise AssertionError("the output cannot be read") from error
     assert recording.channels == result.channels, "the output has other channels"
     is_as_long = abs(duration_s - result.duration_s) <= MAX_PADDING_S
-    assert is_as_long or any(FILLED in note for note in result.notes), "the output has another length"
+    assert is_as_long or {CUT, FILLED} & {*result.notes}, "the output has another length"

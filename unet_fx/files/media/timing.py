@@ -16,6 +16,7 @@ _ROUNDING_S = 0.0015
 # More than the wobble of Vorbis times, and less than anyone can see.
 MAX_DRIFT_S = 0.03
 RESTART_S = 0.25  # Times that go back further are a joined file's, whose sound just carries on.
+_MOST_JUMPS_AHEAD = 200
 _MAX_START_S = 1e10  # A cut starts before zero, and some recorders count from 1970.
 
 
@@ -59,6 +60,11 @@ class Timing:
     def delay_s(self, place_s: float) -> float:
         """What to add to a place in the decoded audio to get its time in the file."""
         return self._delays_s[max(0, bisect.bisect(self._places_s, place_s) - 1)]
+
+    def delay_range_s(self, first_place_s: float, last_place_s: float) -> tuple[float, float]:
+        first, last = (bisect.bisect(self._places_s, place_s) for place_s in (first_place_s, last_place_s))
+        delays_s = self._delays_s[first - 1 : min(last, first + _MOST_JUMPS_AHEAD)]
+        return min(delays_s), max(delays_s)
 
     def between_jumps(self, blocks: Iterable[Block]) -> Iterator[tuple[float, Block]]:
         """The audio, cut wherever its times jump, with each piece's place."""

@@ -3,7 +3,7 @@
 import heapq
 import mimetypes
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO, cast
@@ -70,18 +70,21 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
             original = cleanup.enter_context(demuxing.opened(source.file, source.demuxer))
         with _output(file, muxing) as output:
 
-            def add_audio(track: Recording) -> tuple[Stream, TimedPackets]:
+            def add_audio(track: Recording, shift_s: float = 0) -> tuple[Stream, TimedPackets]:
                 encoding = choose_encoding(track, target, output.supported_codecs, report)
-                blocks, delay_s = _in_step(track, denoised, encoding, target, report)
+                blocks: Iterable[Block] = denoised(track)
+                delay_s = None
+                if original and isinstance(track, MediaRecording):
+                    blocks, delay_s = _in_step(track, blocks, encoding, target, report)
                 stream, packets = encoded_track(output, track, encoding, blocks, report, cleanup)
-                return stream, _timed_audio(stream, packets, delay_s, muxing)
+                return stream, _timed_audio(stream, packets, delay_s, shift_s, muxing)
 
             if original and isinstance(source, MediaRecording):
                 tracks = {track.index: track for track in source.tracks()}
-                queues = []
+                queues, shift_s = [], _shift_s(tracks.values(), target)
                 for stream in original.streams:
                     if stream.index in tracks:
-                        new_stream, packets = add_audio(tracks[stream.index])
+                        new_stream, packets = add_audio(tracks[stream.index], shift_s)
                         copying.copy_labels(stream, new_stream)
                         queues.append(packets)
                     elif copied := copying.copy_of(stream, output, target):
@@ -97,25 +100,29 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
 
 
 def _in_step(
-    track: Recording, denoised: Denoised, encoding: Encoding, target: Target, report: Report
-) -> tuple[Iterable[Block], Delay | None]:
-    """The audio to encode, and where its packets go if they follow the source's times."""
-    if not (isinstance(track, MediaRecording) and _can_follow_times(track, target)):
-        return denoised(track), None
+    track: MediaRecording, blocks: Iterable[Block], encoding: Encoding, target: Target, report: Report
+) -> tuple[Iterable[Block], Delay]:
+    """The audio to encode, and where the source had it."""
     track.timing.is_followed = True
     if target.demuxer == "mov" and encoding.codec.startswith("pcm_"):
-        return gaps.filled(denoised(track), track, report), lambda _: track.start_s
-    return denoised(track), track.timing.delay_s
+        return gaps.filled(blocks, track, _has_picture(track, target), report), lambda _: track.start_s
+    return blocks, track.timing.delay_s
 
 
-def _can_follow_times(track: MediaRecording, target: Target) -> bool:
-    if target.demuxer != "mov" or track.start_s >= 0:
-        return target.holds_tracks
-    if not (target.holds_video and track.stream_kinds["video track"]):
-        return False  # With no picture to keep in step with, it can start at 0:00, whole.
-    if track.start_s < -MAX_CODEC_DELAY_S:
+def _shift_s(tracks: Collection[MediaRecording], target: Target) -> float:
+    """How much later all the sound must be, since MP4 hides what comes before 0:00."""
+    first = min(tracks, key=lambda track: track.start_s)
+    if target.demuxer != "mov":
+        return 0
+    if not _has_picture(first, target):
+        return max(0, -first.start_s)
+    if first.start_s < -MAX_CODEC_DELAY_S:
         raise FileError(f"its sound starts before 0:00, and {target.name} would cut it; write a .mkv file")
-    return True
+    return 0
+
+
+def _has_picture(track: MediaRecording, target: Target) -> bool:
+    return target.holds_video and bool(track.stream_kinds["video track"])
 
 
 def _interleave(output: OutputContainer, queues: list[TimedPackets], target: Target) -> None:
@@ -147,18 +154,19 @@ def _output(file: BinaryIO, muxing: Muxing) -> Iterator[OutputContainer]:
 
 
 def _timed_audio(
-    stream: Stream, packets: Iterable[Packet], delay_s: Delay | None, muxing: Muxing
+    stream: Stream, packets: Iterable[Packet], delay_s: Delay | None, shift_s: float, muxing: Muxing
 ) -> TimedPackets:
     """The packets, moved to where the source had their audio."""
     lead, earliest = 0, None
     for packet in packets:
         time, rate = cast(int, packet.pts), packet.time_base.denominator
         if stream.index not in muxing.starts:
-            start = muxing.starts[stream.index] = TrackStart(delay_s(0) if delay_s else 0, -time, rate)
+            start_s = delay_s(0) + shift_s if delay_s else 0
+            start = muxing.starts[stream.index] = TrackStart(start_s, -time, rate)
             if muxing.target.demuxer == "mov" and 0 < round(start.time_s * rate) <= start.priming_frames:
                 lead = start.priming_frames  # So that the edit list has a wait, which `mp4` then corrects.
         if delay_s:
-            time += lead + round(delay_s(max(time, 0) / rate) * rate)
+            time += lead + round((delay_s(max(time, 0) / rate) + shift_s) * rate)
             time = time if earliest is None else max(time, earliest)  # Even if the source's ran backwards.
             earliest = time + max(1, (packet.duration or 0) // 2)
         packet.pts = packet.dts = time
