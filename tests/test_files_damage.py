@@ -196,6 +196,12 @@ def test_an_absurd_count_of_packets_is_refused_before_it_takes_memory(tmp_path, 
         read(source)
 
 
+def test_an_absurd_count_of_packets_in_a_fragment_is_refused(tmp_path):
+    source = small(tmp_path / "in.mp4", "ac3", options={"movflags": "delay_moov+frag_keyframe"})
+    with pytest.raises(FileError, match="lists more packets than the file could hold"):
+        denoise_file(overwrite(source, b"trun", 4, (1 << 24).to_bytes(4)))
+
+
 def test_a_cut_movie_may_state_more_samples_than_it_has_bytes(tmp_path):
     source = write_media(
         tmp_path / "in.mov", speech(RATE), codec="pcm_s16le", options={"movflags": "faststart"}

@@ -14,6 +14,9 @@ MAX_USER_DATA_BYTES = 256 << 20
 _HEADER = struct.Struct(">I4s")
 _EDITS = (struct.Struct(">IiI"), struct.Struct(">QqI"))  # By version: duration, media time and rate.
 _EMPTY_EDIT = -1
+_TOO_MANY_PACKETS = "is damaged: its index lists more packets than the file could hold"
+_MOST_CUT_PACKETS = 1 << 20  # Of a last fragment.
+_MAX_DEPTH = 10  # FFmpeg's own.
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,9 @@ def check_packet_counts(file: BinaryIO) -> None:
             for sizes in _find(file, b"stsz", within=tables):
                 stated = int.from_bytes(_read(file, sizes.content + 8, sizes.content + 12))
                 if stated > file_bytes and stated != _timed_packets(file, tables):
-                    raise FileError("is damaged: its index lists more packets than the file could hold")
+                    raise FileError(_TOO_MANY_PACKETS)
+    if _fragment_packets(file) > file_bytes + _MOST_CUT_PACKETS:
+        raise FileError(_TOO_MANY_PACKETS)
 
 
 def is_joined(file: BinaryIO) -> bool:
@@ -101,6 +106,16 @@ def hide_priming(file: BinaryIO, audio_number: int, start: TrackStart) -> None:
 def _timed_packets(file: BinaryIO, tables: Box) -> int:
     runs = _joined(file, _find(file, b"stts", within=tables)[:1])[16:]  # Each is a count and a duration.
     return sum(int.from_bytes(runs[at : at + 4]) for at in range(0, len(runs), 8))
+
+
+def _fragment_packets(file: BinaryIO, within: Box | None = None, depth: int = 0) -> int:
+    packets = 0
+    for box in _boxes(file, within):
+        if box.name == b"trun":
+            packets += int.from_bytes(_read(file, box.content + 4, box.content + 8))
+        elif box.name in (b"moof", b"traf") and depth < _MAX_DEPTH:
+            packets += _fragment_packets(file, box, depth + 1)
+    return packets
 
 
 def _joined(file: BinaryIO, boxes: list[Box]) -> bytes:
