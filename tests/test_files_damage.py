@@ -226,3 +226,10 @@ def test_a_tag_that_would_mark_the_sound_as_chapters_is_refused(tmp_path):
     overwrite(source, b"\xa9nam", -8, reference + struct.pack(">I4s", 24, b"free"))
     with pytest.raises(FileError, match="would spoil its sound"):
         denoise_file(source, tmp_path / "out.m4a")
+
+
+def test_a_video_whose_sound_would_all_be_hidden_by_mp4_is_refused(tmp_path):
+    sound = speech(1, rate=8_000)  # All the rest is the codec's delay.
+    source = write_media(tmp_path / "in.mkv", sound, codec="libmp3lame", rate=8_000, video=True)
+    with pytest.raises(FileError, match="would spoil its sound"):
+        denoise_file(source, tmp_path / "out.mp4")

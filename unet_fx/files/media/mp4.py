@@ -15,7 +15,7 @@ from unet_fx.errors import FileError
 from unet_fx.files.failures import mutagen_errors
 from unet_fx.files.media import demuxing, mp4_boxes
 from unet_fx.files.media import metadata as ffmpeg_metadata
-from unet_fx.files.media.reader import MediaRecording
+from unet_fx.files.media.reader import MediaRecording, decoded_frames
 from unet_fx.files.media.targets import M4A, MOV, Target
 from unet_fx.files.media.writer import MAX_CODEC_DELAY_S, Muxing, mux, note_losses
 from unet_fx.files.recording import Denoised, Recording, Report
@@ -99,15 +99,19 @@ def write(target: Target, file: BinaryIO, source: Recording, denoised: Denoised,
 
 
 def _check_sound_is_whole(file: BinaryIO, muxing: Muxing) -> None:
-    """The muxer collapses a gap of half a day, and damaged boxes that were copied can hide a track."""
+    """The muxer collapses a gap of half a day and hides sound before 0:00, and a tag can hide a track."""
     file.flush()
     with demuxing.opened(file, "mov") as written:
+        tracks = written.streams.audio
         ends_s = {
             track.index: ((track.start_time or 0) + (track.duration or 0)) * (track.time_base or 0)
-            for track in written.streams.audio
+            for track in tracks
         }
-    for index, end_s in muxing.ends_s.items():
-        if index not in ends_s or end_s <= 0 or ends_s[index] < end_s - MAX_CODEC_DELAY_S:
+        is_whole = all(
+            index in ends_s and end_s > 0 and ends_s[index] >= end_s - MAX_CODEC_DELAY_S
+            for index, end_s in muxing.ends_s.items()
+        )
+        if not is_whole or next(decoded_frames(written, tracks[0]), None) is None:
             raise FileError(
                 f"its times or tags would spoil its sound in {muxing.target.name}; write a .mkv or .wav file"
             )
