@@ -14,7 +14,8 @@ from pathlib import Path
 from unet_fx.models import trial, trial_child
 
 PATIENCE_S = 1
-MAX_PEAK_KB = 1 << 20  # Well under the product's limit, which is the real trial's to apply.
+# The search keeps the working memory of every model so far, so larger ones are left to the real trial.
+MAX_PEAK_KB = 1 << 19
 
 
 class Scout:
