@@ -75,9 +75,9 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
                 blocks: Iterable[Block] = denoised(track)
                 delay_s = None
                 if original and isinstance(track, MediaRecording):
-                    blocks, delay_s = _in_step(track, blocks, encoding, target, report)
+                    blocks, delay_s = _in_step(track, blocks, encoding, target, shift_s, report)
                 stream, packets = encoded_track(output, track, encoding, blocks, report, cleanup)
-                return stream, _timed_audio(stream, packets, delay_s, shift_s, muxing)
+                return stream, _timed_audio(stream, packets, delay_s, muxing)
 
             if original and isinstance(source, MediaRecording):
                 tracks = {track.index: track for track in source.tracks()}
@@ -100,20 +100,26 @@ def mux(file: BinaryIO, muxing: Muxing, source: Recording, denoised: Denoised, r
 
 
 def _in_step(
-    track: MediaRecording, blocks: Iterable[Block], encoding: Encoding, target: Target, report: Report
+    track: MediaRecording,
+    blocks: Iterable[Block],
+    encoding: Encoding,
+    target: Target,
+    shift_s: float,
+    report: Report,
 ) -> tuple[Iterable[Block], Delay]:
-    """The audio to encode, and where the source had it."""
+    """The audio to encode, and where it goes in the output."""
     track.timing.is_followed = True
     if target.demuxer == "mov" and encoding.codec.startswith("pcm_"):
-        return gaps.filled(blocks, track, _has_picture(track, target), report), lambda _: track.start_s
-    return blocks, track.timing.delay_s
+        blocks = gaps.filled(blocks, track, _has_picture(track, target), report)
+        return blocks, lambda _: track.start_s + shift_s
+    return blocks, lambda place_s: track.timing.delay_s(place_s) + shift_s
 
 
 def _shift_s(tracks: Collection[MediaRecording], target: Target) -> float:
     """How much later all the sound must be, since MP4 hides what comes before 0:00."""
-    first = min(tracks, key=lambda track: track.start_s)
     if target.demuxer != "mov":
         return 0
+    first = min(tracks, key=lambda track: track.start_s)
     if not _has_picture(first, target):
         return max(0, -first.start_s)
     if first.start_s < -MAX_CODEC_DELAY_S:
@@ -154,19 +160,18 @@ def _output(file: BinaryIO, muxing: Muxing) -> Iterator[OutputContainer]:
 
 
 def _timed_audio(
-    stream: Stream, packets: Iterable[Packet], delay_s: Delay | None, shift_s: float, muxing: Muxing
+    stream: Stream, packets: Iterable[Packet], delay_s: Delay | None, muxing: Muxing
 ) -> TimedPackets:
     """The packets, moved to where the source had their audio."""
     lead, earliest = 0, None
     for packet in packets:
         time, rate = cast(int, packet.pts), packet.time_base.denominator
         if stream.index not in muxing.starts:
-            start_s = delay_s(0) + shift_s if delay_s else 0
-            start = muxing.starts[stream.index] = TrackStart(start_s, -time, rate)
+            start = muxing.starts[stream.index] = TrackStart(delay_s(0) if delay_s else 0, -time, rate)
             if muxing.target.demuxer == "mov" and 0 < round(start.time_s * rate) <= start.priming_frames:
                 lead = start.priming_frames  # So that the edit list has a wait, which `mp4` then corrects.
         if delay_s:
-            time += lead + round((delay_s(max(time, 0) / rate) + shift_s) * rate)
+            time += lead + round(delay_s(max(time, 0) / rate) * rate)
             time = time if earliest is None else max(time, earliest)  # Even if the source's ran backwards.
             earliest = time + max(1, (packet.duration or 0) // 2)
         packet.pts = packet.dts = time
