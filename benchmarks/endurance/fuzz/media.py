@@ -79,5 +79,5 @@ def _read_back(result: FileResult) -> None:
     except unet_fx.FileError as error:
         raise AssertionError("the output cannot be read") from error
     assert recording.channels == result.channels, "the output has other channels"
-    is_as_long = abs(duration_s - result.duration_s) <= MAX_PADDING_S
-    assert is_as_long or {CUT, FILLED} & {*result.notes}, "the output has another length"
+    assert duration_s <= result.duration_s + MAX_PADDING_S or FILLED in result.notes, "the output is longer"
+    assert duration_s >= result.duration_s - MAX_PADDING_S or CUT in result.notes, "the output is shorter"
