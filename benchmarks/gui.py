@@ -20,7 +20,7 @@ from benchmarks.report import print_hardware, print_table
 from tests.sound_server import running_sound_server
 
 SUFFIXES = (".wav", ".flac", ".mp3", ".m4a", ".opus", ".ogg", ".webm")
-USUAL_SUFFIXES = (".wav", ".mp3")  # Each format takes about a minute.
+USUAL_SUFFIXES = (".wav", ".mp3")  # Each format takes a minute or two.
 STARTS = 3
 COLUMNS = {
     "sound_s": ("Open to sound, s (2)", ".2f"),
@@ -28,6 +28,7 @@ COLUMNS = {
     "slider_ms": ("Slider to sound, worst of 10, ms (100)", ".0f"),
     "picture_s": ("First minute drawn, s", ".1f"),
     "whole_s": ("All drawn, s", ".0f"),
+    "save_s": ("Saved, s", ".0f"),
     "stall_ms": ("Longest stall, ms (100)", ".0f"),
     "dropouts": ("Dropouts", "d"),
     "peak_mb": ("Peak memory, MB (600)", ".0f"),

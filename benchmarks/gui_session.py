@@ -29,7 +29,6 @@ from unet_fx.live.preview import Signal
 RATE_HZ = 48_000
 AUDIBLE = 1e-4
 SLIDER_MOVES = 10
-SAVING_S = 3
 PATIENCE_S = 600
 
 
@@ -133,10 +132,12 @@ def long(window: MainWindow, stalls: StallClock, path: Path, folder: Path) -> di
     window.listen.marking.zoom_actions[2].trigger()
     wait_until(lambda: opened.pictures.is_current)
     figures["whole_s"] = time.perf_counter() - start_s
-    window.listen.saver.save(opened.document, folder / f"saved{path.suffix}")
-    pause(SAVING_S)
-    if window.listen.banner.property("role") == "error":
+    saved, start_s = folder / f"saved{path.suffix}", time.perf_counter()
+    window.listen.saver.save(opened.document, saved)
+    wait_until(lambda: saved.exists() or window.listen.banner.property("role") == "error")
+    if not saved.exists():  # It gets its name only when it is whole.
         raise SystemExit(window.listen.banner.text())
+    figures["save_s"] = time.perf_counter() - start_s
     peak_kib = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
     figures["dropouts"] = opened.playback.dropouts
     return figures | {"stall_ms": stalls.take_ms(), "peak_mb": int(peak_kib) * 1024 / 1e6}
