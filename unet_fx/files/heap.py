@@ -8,7 +8,7 @@ _LARGEST_KEPT_BYTES = 32 << 20  # The most that glibc takes.
 
 
 def keep_freed_memory() -> None:
-    """Or glibc hands each array back to the system, and faulting it in again takes up to half the time.
+    """Or glibc hands each array back to the system, and faulting it in again takes a fifth of the time.
 
     Dask's workers pass on a MALLOC_TRIM_THRESHOLD_ that stops glibc from raising these limits by itself.
     """
